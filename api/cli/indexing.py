@@ -1,0 +1,67 @@
+"""The commands that fill an archive and report on it."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import momentsearch
+from momentsearch.cli.output import PARTLY_DONE, Json, duration, note, print_json, progress_bar, say
+
+
+def index(
+    folders: Annotated[list[Path] | None, typer.Argument(help="With none, all remembered folders.")] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Try files that were set aside again.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Index what is new or changed in the folders, and remember them."""
+    with momentsearch.Archive.open() as archive, progress_bar() as show:
+        report = archive.index(
+            *folders or [],
+            retry=retry,
+            on_progress=lambda p: show(p.fraction, f"{p.files_done}/{p.files} files, {Path(p.current).name[:40]}"),
+        )
+    for label, causes in ("Failed", report.failures), ("In part", report.warnings), ("Offline", report.offline):
+        for path, cause in causes.items():
+            note(f"{label}: {path}: {cause}")
+    if report.set_aside:
+        note(f"{report.set_aside} set aside after failing three times; --retry tries again.")
+    if as_json:
+        print_json(asdict(report))
+    else:
+        names = "added", "changed", "moved", "unchanged", "missing", "failed"
+        counts = ", ".join(f"{getattr(report, name)} {name}" for name in names if getattr(report, name))
+        say(
+            f"{counts or 'No video found'}. Read {duration(report.footage_s)} of footage in {duration(report.seconds)}."
+        )
+    if not report.complete:
+        raise typer.Exit(PARTLY_DONE)
+
+
+def status(
+    videos: Annotated[bool, typer.Option("--videos", help="List every video, not only those with a problem.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show what is indexed, what is not and why, and the code paths in use."""
+    with momentsearch.Archive.open() as archive:
+        state = archive.status()
+    if as_json:
+        return print_json(state.to_dict())
+    counts = ", ".join(f"{count} {name}" for name, count in state.counts.items())
+    lines = [
+        ("Home", state.home),
+        ("Catalog", state.catalog),
+        ("Encoder", f"{state.encoder}, {state.encoder_runtime}, about {state.samples_per_minute} samples a minute"),
+        ("Index", state.index_runtime),
+        ("Reranker", state.reranker),
+        ("Videos", f"{counts}; {duration(state.footage_s)}" if counts else "none yet; run `momentsearch index FOLDER`"),
+        *(("Folder", f.path + (f" (offline: {f.offline})" if f.offline else "")) for f in state.folders),
+    ]
+    if run := state.last_run:
+        lines.append(("Last run", f"{run.started}, {run.outcome}" + (f": {run.error}" if run.error else "")))
+    for video in state.videos:
+        if videos or (video.error and video.state != "offline"):
+            lines.append((video.state, video.path + (f": {video.error}" if video.error else "")))
+    for label, text in lines:
+        say(f"{label:9} {text}")

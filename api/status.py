@@ -1,0 +1,111 @@
+"""The state of an archive."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from momentsearch.core.settings import Settings
+from momentsearch.encoders import runtimes
+from momentsearch.encoders.encoder import prepared_folder
+from momentsearch.indexer.reading import samples_per_minute
+from momentsearch.store import nearest
+from momentsearch.store.catalog import Catalog
+from momentsearch.store.lock import is_locked
+from momentsearch.store.tables import archive, folders, runs
+from momentsearch.store.videos import State, read_videos
+
+
+@dataclass(frozen=True, slots=True)
+class VideoStatus:
+    id: int
+    path: str
+    state: State
+    duration_s: float | None
+    camera: str
+    start_time: str | None
+    error: str | None
+    """Why it failed or is offline; for an indexed video, what was lost to damage."""
+    width: int | None
+    height: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class FolderStatus:
+    path: str
+    offline: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class RunStatus:
+    started: str
+    ended: str | None
+    outcome: str
+    """running, done, partial, failed or interrupted"""
+    error: str | None
+    report: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    home: str
+    catalog: str
+    encoder: str
+    """The model that made the index."""
+    encoder_runtime: str
+    index_runtime: str
+    samples_per_minute: int
+    reranker: str
+    footage_s: float
+    counts: dict[str, int]
+    folders: list[FolderStatus]
+    last_run: RunStatus | None
+    videos: list[VideoStatus]
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `momentsearch status --json` prints it."""
+        return asdict(self)
+
+
+def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
+    with catalog.reading() as connection:
+        videos = read_videos(connection)
+        state = connection.execute(sa.select(archive)).one()
+        remembered = [FolderStatus(row.path, row.offline) for row in connection.execute(sa.select(folders))]
+        run = connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(1)).first()
+    device = runtimes.choose_device(settings.encoder.device)
+    return Status(
+        home=str(home),
+        catalog=catalog.name,
+        encoder=state.encoder_name or settings.encoder.model,
+        encoder_runtime=runtimes.describe(device, state.encoder_id and prepared_folder(state.encoder_id)),
+        index_runtime=nearest.describe(device),
+        samples_per_minute=samples_per_minute(settings),
+        reranker="acrn" if settings.search.reranker == "auto" else settings.search.reranker,
+        footage_s=round(sum(video.facts.duration_s for video in videos if video.searchable and video.facts), 3),
+        counts=dict(Counter(video.state for video in videos)),
+        folders=remembered,
+        last_run=_run_status(run, home) if run else None,
+        videos=[
+            VideoStatus(
+                id=video.id,
+                path=video.path,
+                state=video.state,
+                duration_s=round(video.facts.duration_s, 3) if video.facts else None,
+                camera=video.camera,
+                start_time=None,
+                error=video.error,
+                width=video.facts.width or None if video.facts else None,
+                height=video.facts.height or None if video.facts else None,
+            )
+            for video in videos
+        ],
+    )
+
+
+def _run_status(run: sa.Row, home: Path) -> RunStatus:
+    outcome = "interrupted" if run.outcome == "running" and not is_locked(home) else run.outcome
+    started, ended = (at and at.astimezone().isoformat(timespec="seconds") for at in (run.started, run.ended))
+    return RunStatus(started, ended, outcome, run.error, run.report)

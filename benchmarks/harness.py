@@ -1,0 +1,71 @@
+"""What the benchmarks share: their options, the installed command, the scorer and tables."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+COMMAND = Path(sys.executable).with_name("momentsearch")
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("--data", type=Path, required=True, help="the folder that holds the evaluation sets")
+    made.add_argument("--bench", type=Path, help="the folder with the scorer and the peer; default DATA/../bench")
+    made.add_argument("--work", type=Path, help="keep indexes and generated footage here, to use them again")
+    return made
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="momentsearch-benchmark-")
+        self.scratch = Path(self._scratch.name)
+        self.data: Path = options.data.resolve()
+        self.tools: Path = options.bench or self.data.parent / "bench"
+        self.work: Path = options.work or self.scratch
+
+    def indexed(self, *sets: Path) -> Path:
+        """The home of an archive of these sets, with default settings."""
+        home = self.work / "+".join(folder.name for folder in sets)
+        command(home, "index", *(folder / "videos" for folder in sets), "--json")
+        return home
+
+    def score(self, truths: list[dict[str, Any]], results: list[dict[str, Any]]) -> dict[str, Any]:
+        paths = [write_lines(self.scratch / name, rows) for name, rows in (("truth", truths), ("results", results))]
+        return json.loads(subprocess.check_output([sys.executable, self.tools / "score.py", *paths]))
+
+    def search(self, home: Path, truths: list[dict[str, Any]], *options: str) -> list[dict[str, Any]]:
+        queries = write_lines(self.scratch / "queries.jsonl", truths)
+        return command(home, "search", "--queries", queries, "--limit", 10, "--json", *options)
+
+
+def environment(home: Path) -> dict[str, str]:
+    return os.environ | {"MOMENTSEARCH_HOME": str(home), "MOMENTSEARCH_DATABASE_URL": ""}
+
+
+def command(home: Path, *arguments: object) -> list[dict[str, Any]]:
+    done = subprocess.run([COMMAND, *map(str, arguments)], env=environment(home), capture_output=True, text=True)
+    if done.returncode not in (0, 3):
+        raise SystemExit(done.stderr)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def read_lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def write_lines(path: Path, rows: list[dict[str, Any]]) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def row(*cells: object, heading: bool = False) -> None:
+    """One line of a Markdown table."""
+    shown = ["" if cell is None else f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print(("\n" if heading else "") + "| " + " | ".join(shown) + " |", flush=True)
+    if heading:
+        print("|---" * len(cells) + "|")

@@ -1,0 +1,29 @@
+"""How often the right seconds come first, with default settings and with each reranker."""
+
+from harness import Bench, parser, read_lines, row
+
+MEASURES = "R@1/hit", "R@1/0.5", "R@1/0.7", "R@10/hit", "mIoU", "kept", "refused"
+UNCUT_CAMERAS = "clip_15.mp4", "clip_26.mp4"
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", default=["clips", "reels"])
+    arguments.add_argument("--rerankers", nargs="+", default=["auto", "none"])
+    options = arguments.parse_args()
+    bench = Bench(options)
+    row("set", "reranker", "queries", *MEASURES, heading=True)
+    for name in options.sets:
+        home, truths = bench.indexed(bench.data / name), read_lines(bench.data / name / "queries.jsonl")
+        parts = {name: range(len(truths))}
+        if uncut := [i for i, truth in enumerate(truths) if any(m["video"] in UNCUT_CAMERAS for m in truth["moments"])]:
+            parts[f"{name}, uncut cameras"] = uncut
+        for reranker in options.rerankers:
+            results = bench.search(home, truths, "--reranker", reranker)
+            for label, chosen in parts.items():
+                table = bench.score([truths[i] for i in chosen], [results[i] for i in chosen])
+                row(label, reranker, table["queries"], *(table[measure] for measure in MEASURES))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Settings, errors, spans and times."""

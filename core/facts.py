@@ -1,0 +1,19 @@
+"""What decoding a content taught us about it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    duration_s: float
+    origin_s: float | None = 0.0
+    """The timestamp of the first frame."""
+    regular: bool = True
+    """Every time is its timestamp less the origin, so seeking is safe."""
+    width: int = 0
+    """Upright and in square pixels; 0 where there is only sound."""
+    height: int = 0
+    has_sound: bool = False
+    browser_type: str | None = None
+    """The media type under which browsers play the file as it is, at its true times."""
+    damage: str | None = None

@@ -1,0 +1,70 @@
+"""Reading files that people saved, and writing files that a crash cannot leave half done."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from momentsearch.core.errors import MomentSearchError, UsageError
+
+
+def read_text(path: Path) -> str:
+    """A text file in whichever encoding it was saved, with plain newlines."""
+    from charset_normalizer import from_path
+
+    try:
+        match = from_path(path).best()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if match is None:
+        raise UsageError(f"{path} is not a text file; save it as UTF-8 text.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def atomically(target: Path) -> Iterator[Path]:
+    """A scratch path, for a file or a folder, that becomes `target` once the block ends well."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield scratch
+        for path in scratch.iterdir() if scratch.is_dir() else [scratch]:
+            with path.open("rb+") as file:
+                os.fsync(file.fileno())
+        scratch.replace(target)
+    finally:
+        remove(scratch)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def require_format(path: Path, found: int, supported: int) -> None:
+    if found > supported:
+        raise MomentSearchError(
+            f"{path} has format {found}, and this momentsearch reads up to {supported}; upgrade momentsearch."
+        )
+
+
+def printable(text: str | Path) -> str:
+    """A name or message without the undecodable bytes and control codes that file names may hold."""
+    decoded = os.fsencode(text).decode("utf-8", "replace")
+    return "".join("\ufffd" if ord(letter) < 32 or 127 <= ord(letter) < 160 else letter for letter in decoded)
+
+
+def digest(path: Path, *, size: int | None = None) -> str:
+    """A 128-bit hash of the file, or of its first `size` bytes."""
+    import xxhash
+
+    hashed, left = xxhash.xxh3_128(), path.stat().st_size if size is None else size
+    with path.open("rb") as file:
+        while left and (block := file.read(min(left, 1 << 20))):
+            hashed.update(block)
+            left -= len(block)
+    return hashed.hexdigest()

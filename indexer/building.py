@@ -1,0 +1,55 @@
+"""Builds a shard from stored samples. No frame is decoded and nothing is embedded."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from momentsearch.core.arrays import Floats
+from momentsearch.core.samples import Samples
+from momentsearch.core.scoring import hubness
+from momentsearch.indexer.candidates import cut
+from momentsearch.store.nearest import entry_vectors
+from momentsearch.store.shards import CANDIDATE, CONTENT, STRAND, ShardArrays, pool, write_shard
+
+
+def build_shard(home: Path, encoder_id: str, background: Floats, contents: Iterable[tuple[int, Samples]]) -> str:
+    """`contents` gives each content's id with its samples, and is not empty."""
+    content_rows: list[tuple[int, int, int]] = []
+    strands, parts, row, count = [], [], 0, 0
+    candidates, hubs, entries = [np.empty(0, CANDIDATE)], [np.empty(0, np.float32)], [np.empty(0, np.int64)]
+    vectors = [entry_vectors(background[:0], hubs[0])]
+    for content_id, samples in contents:
+        first_candidate = count
+        parts.append(samples[:0])
+        for strand in _strands(samples):
+            ranges, shortest = cut(strand)
+            own, pooled = pool(strand, ranges, background)
+            own["strand"], own["first"], own["stop"] = len(strands), own["first"] + row, own["stop"] + row
+            hubs.append(hubness(strand.vectors, background))
+            # A sample is an entry of its own, so that a brief thing is found inside a long candidate.
+            longer = np.flatnonzero(ranges[:, 1] - ranges[:, 0] > 1)
+            entries.append(count + np.concatenate([shortest, longer]))
+            vectors += [entry_vectors(strand.vectors, hubs[-1]), entry_vectors(pooled[longer], own["hubness"][longer])]
+            strands.append((len(content_rows), row, row + len(strand)))
+            candidates.append(own)
+            parts.append(strand)
+            row, count = row + len(strand), count + len(own)
+        content_rows.append((content_id, first_candidate, count))
+    everything = Samples.join(parts)
+    arrays = ShardArrays(
+        contents=np.array(content_rows, CONTENT),
+        strands=np.array(strands, STRAND),
+        candidates=np.concatenate(candidates),
+        records=everything.records,
+        vectors=everything.vectors,
+        hubness=np.concatenate(hubs),
+        entries=np.concatenate(entries),
+    )
+    return write_shard(home, encoder_id, arrays, np.concatenate(vectors))
+
+
+def _strands(samples: Samples) -> list[Samples]:
+    order = np.lexsort((samples.records["start_s"], samples.records["track"]))
+    tracks = np.split(order, 1 + np.flatnonzero(np.diff(samples.records["track"][order])))
+    return [samples[rows] for rows in tracks if len(rows)]

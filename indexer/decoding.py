@@ -1,0 +1,150 @@
+"""The decoder process: reads jobs from standard input and writes what is worth embedding to standard output."""
+
+import os
+import pickle
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from momentsearch.core.errors import MediaError, first_line
+from momentsearch.core.facts import Facts
+from momentsearch.core.samples import CHUNK_S
+from momentsearch.indexer.sampling import Batch, Sampler, Sampling
+from momentsearch.media.container import browser_type, open_media, picture_stream, sound_stream
+from momentsearch.media.frames import Reader
+from momentsearch.media.pictures import pixel_shape, shown_size
+
+_REPORT_EVERY_S = 0.5
+_REPORT_EVERY_FOOTAGE_S = 30.0
+_RESUME_LEAD_S = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    path: Path
+    sampling: Sampling
+    threads: int = 1
+    from_s: float = 0.0
+    so_far: Facts | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A sign of life: how far the decoder is."""
+
+    time_s: float
+    expected_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkEnd:
+    facts: Facts
+    covered_s: float
+    last: bool
+
+
+Message = Batch | Position | ChunkEnd
+
+
+def decode(job: Job) -> Iterator[Message]:
+    with open_media(job.path) as container:
+        stream = picture_stream(container)
+        if stream is not None:
+            yield from _decode_pictures(job, container, stream)
+        else:
+            yield from _measure_sound(container)
+
+
+def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream) -> Iterator[Message]:
+    if stream.codec_context is None:
+        raise MediaError("This FFmpeg has no decoder for the file's picture; convert it to H.264.")
+    stream.thread_type, stream.thread_count = "AUTO", job.threads
+    earlier, size = job.so_far, (0, 0)
+    reader = Reader(container, stream, earlier.origin_s if earlier and earlier.regular else None)
+    if earlier and earlier.regular and job.from_s > _RESUME_LEAD_S:
+        reader.seek(job.from_s - _RESUME_LEAD_S)
+    sampler, chunk_end_s = Sampler(job.sampling), job.from_s + CHUNK_S
+
+    def facts() -> Facts:
+        timeline = reader.timeline
+        lost = dict.fromkeys(filter(None, [earlier and earlier.damage, timeline.damage()]))
+        as_it_is = timeline.regular and abs(timeline.origin_s or 0) < 0.1 and not lost
+        return Facts(
+            duration_s=timeline.duration_s,
+            origin_s=timeline.origin_s,
+            regular=timeline.regular,
+            width=size[0],
+            height=size[1],
+            has_sound=sound_stream(container) is not None,
+            browser_type=browser_type(container) if as_it_is else None,
+            damage=" ".join(lost) or None,
+        )
+
+    for item in _with_positions(reader):
+        if isinstance(item, Position):
+            yield item
+            continue
+        time_s, frame = item
+        if size == (0, 0):
+            size = shown_size(frame, pixel_shape(stream))
+        if time_s >= chunk_end_s:
+            yield sampler.finish(min(time_s, chunk_end_s))
+            chunk_end_s = (time_s // CHUNK_S + 1) * CHUNK_S
+            yield ChunkEnd(facts(), chunk_end_s - CHUNK_S, last=False)
+        if time_s >= job.from_s and (batch := sampler.see(time_s, frame)):
+            yield batch
+    if size == (0, 0):
+        raise MediaError(f"No frame of the {stream.codec_context.name} picture decodes; the file is damaged or empty.")
+    yield sampler.finish(reader.timeline.duration_s)
+    yield ChunkEnd(facts(), reader.timeline.duration_s, last=True)
+
+
+def _measure_sound(container: InputContainer) -> Iterator[Message]:
+    if (stream := sound_stream(container)) is None:
+        raise MediaError("The file holds neither a picture nor sound that can be decoded.")
+    reader = Reader(container, stream)
+    yield from (item for item in _with_positions(reader) if isinstance(item, Position))
+    timeline = reader.timeline
+    if not timeline.duration_s:
+        raise MediaError("None of the file's sound decodes; it is damaged or empty.")
+    facts = Facts(timeline.duration_s, timeline.origin_s, timeline.regular, has_sound=True, damage=timeline.damage())
+    yield ChunkEnd(facts, facts.duration_s, last=True)
+
+
+def _with_positions(reader: Reader) -> Iterator[tuple[float, av.VideoFrame] | Position]:
+    expected_s, due = (reader.container.duration or 0) / av.time_base, time.monotonic() + _REPORT_EVERY_S
+    reported_s = 0.0
+    for time_s, frame in reader:
+        if time.monotonic() > due or time_s > reported_s + _REPORT_EVERY_FOOTAGE_S:
+            yield Position(time_s, expected_s)
+            due, reported_s = time.monotonic() + _REPORT_EVERY_S, time_s
+        yield time_s, frame
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library that prints must not garble the replies
+
+    def send(message: object) -> None:
+        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+    try:
+        while True:
+            job = pickle.load(sys.stdin.buffer)
+            try:
+                for message in decode(job):
+                    send(message)
+            except MediaError as error:
+                send(error)
+            except Exception as error:  # whatever one odd file does to FFmpeg or to us, the run goes on
+                send(MediaError(f"Decoding failed: {first_line(error)}."))
+    except (EOFError, BrokenPipeError):
+        os._exit(0)

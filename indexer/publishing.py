@@ -1,0 +1,175 @@
+"""Makes read files searchable. A shard is written first, and one transaction then switches to it."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from momentsearch.core.files import remove
+from momentsearch.encoders.encoder import Encoder
+from momentsearch.indexer.building import build_shard
+from momentsearch.indexer.reading import Failed, Read
+from momentsearch.indexer.report import IndexReport
+from momentsearch.store.catalog import Catalog
+from momentsearch.store.features import DamagedStore, Features
+from momentsearch.store.shards import Shard, shard_folder
+from momentsearch.store.tables import archive, contents, folders, placements, videos
+
+_MERGE_AT = 4
+_SMALL_SHARD = 2_000  # samples
+_FULL_SHARD = 100_000
+
+
+class Publisher:
+    def __init__(self, home: Path, catalog: Catalog, encoder: Encoder, report: IndexReport) -> None:
+        self._home, self._catalog, self._encoder, self._report = home, catalog, encoder, report
+        self._ours = placements.c.encoder_id == encoder.id
+
+    def publish(self, reads: Sequence[Read]) -> None:
+        if not reads:
+            return
+        with self._catalog.writing() as connection:
+            ids = {read.digest: self._content_id(connection, read) for read in reads}
+            placed = sa.select(placements.c.content_id).where(self._ours, placements.c.content_id.in_(ids.values()))
+            already = set(connection.scalars(placed))
+        unplaced = {id_: digest for digest, id_ in ids.items() if id_ not in already}
+        shard = self._build(unplaced)
+        with self._catalog.publishing() as connection:
+            self._place(connection, unplaced, shard)
+            for read in reads:
+                self._attach(connection, read, ids[read.digest])
+            first = archive.update().where(archive.c.encoder_id.is_(None))
+            connection.execute(first.values(encoder_id=self._encoder.id, encoder_name=self._encoder.name))
+
+    def fail(self, failed: Failed) -> None:
+        task = failed.task
+        again = sa.case((videos.c.signature == task.entry.signature, videos.c.failures + 1), else_=1)
+        with self._catalog.publishing() as connection:
+            # The old content stays cited only while it is still the file's.
+            content = videos.c.content_id if task.untouched else None
+            values = dict(error=failed.cause, failures=again, signature=task.entry.signature, content_id=content)
+            _set_state(connection, task.video_id, "failed", **values)
+        self._report.failed += 1
+        self._report.failures[task.entry.path] = failed.cause
+
+    def mark_missing(self, vanished: dict[int, str]) -> None:
+        if vanished:
+            with self._catalog.publishing() as connection:
+                for video_id, path in vanished.items():  # one that has moved has another path by now
+                    change = videos.update().where(videos.c.id == video_id, videos.c.path == path)
+                    gone = change.values(state="missing", error=None, state_since=datetime.now(UTC))
+                    self._report.missing += connection.execute(gone).rowcount
+
+    def switch_encoder(self) -> None:
+        """The new encoder's index takes over once it holds every video that the old one answers for."""
+        lacking = ~sa.exists().where(placements.c.content_id == videos.c.content_id, self._ours)
+        waiting = sa.select(sa.func.count()).where(videos.c.state.in_(["indexed", "offline"]), lacking)
+        with self._catalog.reading() as connection:
+            current = connection.execute(sa.select(archive.c.encoder_id, archive.c.encoder_name)).one()
+            if current in ((self._encoder.id, self._encoder.name), (None, None)) or connection.scalar(waiting):
+                return
+        with self._catalog.publishing() as connection:
+            connection.execute(archive.update().values(encoder_id=self._encoder.id, encoder_name=self._encoder.name))
+            connection.execute(placements.delete().where(~self._ours))
+
+    def compact(self) -> None:
+        """Rebuilds shards that are damaged or half dead, and merges those of like size, so their count stays low."""
+        while shards := self._worth_rebuilding():
+            with self._catalog.reading() as connection:
+                query = sa.select(contents.c.id, contents.c.digest).join(placements)
+                members = dict(connection.execute(query.where(placements.c.shard.in_(shards))).all())
+            members = {id_: digest for id_, digest in members.items() if self._intact(digest)}
+            shard = self._build(members)
+            with self._catalog.publishing() as connection:
+                connection.execute(placements.delete().where(placements.c.shard.in_(shards)))
+                self._place(connection, members, shard)
+
+    def sweep(self) -> None:
+        """Deletes the shards that nothing names, and forgets a folder whose videos have all moved away."""
+        with self._catalog.writing() as connection:
+            live = set(connection.scalars(sa.select(placements.c.shard).distinct()))
+            unused = ~sa.exists().where(videos.c.folder_id == folders.c.id)
+            for path in connection.scalars(sa.select(folders.c.path).where(unused)).all():
+                self._report.offline.pop(path, None)
+                if not Path(path).exists():
+                    connection.execute(folders.delete().where(folders.c.path == path))
+        for folder in (self._home / "index").glob("*"):
+            if folder.name not in live:
+                remove(folder)
+
+    def _worth_rebuilding(self) -> list[str]:
+        with self._catalog.reading() as connection:
+            query = sa.select(placements.c.shard, sa.func.count()).where(self._ours).group_by(placements.c.shard)
+            live = connection.execute(query).all()
+        tiers = defaultdict(list)
+        for name, count in live:
+            try:
+                arrays = Shard(shard_folder(self._home, name)).arrays
+            except DamagedStore:
+                return [name]
+            if count <= len(arrays.contents) / 2:
+                return [name]
+            if (size := len(arrays.records)) < _FULL_SHARD:
+                tiers[math.ceil(math.log(max(size / _SMALL_SHARD, 1), _MERGE_AT))].append(name)
+        # Each shard costs every search a little, and small ones are cheap to merge.
+        return next(
+            (names[:_MERGE_AT] for tier, names in tiers.items() if len(names) >= (_MERGE_AT if tier else 2)), []
+        )
+
+    def _intact(self, digest: str) -> bool:
+        """Damaged features are dropped, and the video is then read again."""
+        features = Features(self._home, self._encoder.id, digest)
+        try:
+            features.samples()
+        except DamagedStore:
+            remove(features.folder)
+            return False
+        return True
+
+    def _build(self, digests: dict[int, str]) -> str | None:
+        if not digests:
+            return None
+        samples = ((id_, Features(self._home, self._encoder.id, digest).samples()) for id_, digest in digests.items())
+        return build_shard(self._home, self._encoder.id, self._encoder.background, samples)
+
+    def _place(self, connection: sa.Connection, content_ids: Iterable[int], shard: str | None) -> None:
+        if shard:
+            rows = [{"content_id": id_, "encoder_id": self._encoder.id, "shard": shard} for id_ in content_ids]
+            connection.execute(placements.insert(), rows)
+
+    @staticmethod
+    def _content_id(connection: sa.Connection, read: Read) -> int:
+        new = contents.insert().values(digest=read.digest, size=read.task.entry.size, facts=asdict(read.facts))
+        known = connection.scalar(sa.select(contents.c.id).where(contents.c.digest == read.digest))
+        return known or connection.execute(new.returning(contents.c.id)).scalar_one()
+
+    def _attach(self, connection: sa.Connection, read: Read, content_id: int) -> None:
+        task, report = read.task, self._report
+        values = dict(content_id=content_id, signature=task.entry.signature, error=read.facts.damage, failures=0)
+        if read.facts.damage:
+            report.warnings[task.entry.path] = read.facts.damage
+        if task.known_digest is not None:
+            report.changed += task.known_digest != read.digest
+            report.unchanged += task.known_digest == read.digest
+            return _set_state(connection, task.video_id, "indexed", **values)
+        twins = connection.execute(sa.select(videos.c.id, videos.c.path).where(videos.c.content_id == content_id)).all()
+        moved = next((twin.id for twin in twins if not os.path.exists(twin.path)), None)  # noqa: PTH110
+        if moved is None:
+            report.added += 1
+            return _set_state(connection, task.video_id, "indexed", **values)
+        # The video keeps its id, and with it all that people made of it.
+        stand_in = videos.delete().where(videos.c.id == task.video_id).returning(videos.c.folder_id)
+        folder_id = connection.execute(stand_in).scalar_one()
+        report.moved += 1
+        _set_state(connection, moved, "indexed", path=task.entry.path, folder_id=folder_id, **values)
+
+
+def _set_state(connection: sa.Connection, video_id: int, state: str, **values: Any) -> None:
+    change = videos.update().where(videos.c.id == video_id)
+    connection.execute(change.values(state=state, state_since=datetime.now(UTC), **values))

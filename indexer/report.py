@@ -1,0 +1,40 @@
+"""What a run tells its caller, while it goes and when it ends."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    files_done: int
+    files: int
+    fraction: float
+    """Of the bytes that this run has to read."""
+    footage_s: float
+    current: str
+
+
+@dataclass
+class IndexReport:
+    added: int = 0
+    changed: int = 0
+    moved: int = 0
+    unchanged: int = 0
+    missing: int = 0
+    failed: int = 0
+    set_aside: int = 0
+    """Not tried, since they failed in three runs and have not changed."""
+    frames_encoded: int = 0
+    footage_s: float = 0.0
+    """Decoded in this run."""
+    seconds: float = 0.0
+    """Leaves out loading the models."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Each failed file's path, with the cause."""
+    warnings: dict[str, str] = field(default_factory=dict)
+    """Each file that was indexed only in part, with what was lost."""
+    offline: dict[str, str] = field(default_factory=dict)
+    """Each folder that could not be read, with the cause."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.failures and not self.offline

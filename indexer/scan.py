@@ -1,0 +1,78 @@
+"""Lists the media files under a folder, without reading any."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from momentsearch.media.container import SUFFIXES
+
+# Bins and thumbnail stores of Windows, macOS, Synology, QNAP and Linux. Names that start with a dot are skipped too.
+_SYSTEM_FOLDERS = frozenset(
+    {"$recycle.bin", "system volume information", "__macosx", "@eadir", "#recycle", "#snapshot", "@recycle"}
+    | {"@recently-snapshot", "lost+found"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+    @staticmethod
+    def of(path: str, status: os.stat_result) -> "Entry":
+        return Entry(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    @property
+    def signature(self) -> str:
+        """The change time gives away a replacement that kept the size and the modification time."""
+        return f"{self.size}:{self.modified_ns}:{self.changed_ns}"
+
+
+@dataclass
+class Listing:
+    entries: list[Entry] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Folders that could not be listed and links that lead nowhere, each with the cause."""
+
+
+def scan(root: str, *, leave_out: Collection[Path]) -> Listing:
+    listing, waiting = Listing(), deque([root])
+    seen = {_identity(path) for path in leave_out if path.exists()}
+    while waiting:
+        folder = waiting.pop()
+        try:
+            if (identity := _identity(folder)) in seen:
+                continue
+            seen.add(identity)
+            with os.scandir(folder) as children:
+                items = sorted(children, key=lambda item: item.name)
+        except OSError as error:
+            listing.unreadable[folder] = error.strerror or "unreadable"
+            continue
+        if folder != root and any(item.name == "archive-id" for item in items):
+            continue  # the home of some archive, with its clips
+        for item in items:
+            name = item.name.lower()
+            if name.startswith(".") or name in _SYSTEM_FOLDERS:
+                continue
+            try:
+                status = item.stat()
+            except OSError as error:
+                listing.unreadable[item.path] = error.strerror or "unreadable"
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                # Links come last, so that a folder which can be reached both ways keeps its own name.
+                (waiting.appendleft if item.is_symlink() else waiting.append)(item.path)
+            elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in SUFFIXES:
+                listing.entries.append(Entry.of(item.path, status))
+    return listing
+
+
+def _identity(folder: str | Path) -> tuple[int, int | str]:
+    status = Path(folder).stat()
+    return status.st_dev, status.st_ino or os.path.realpath(folder)  # some network shares give every folder inode 0

@@ -1,0 +1,94 @@
+"""Cuts clips to the frame, as H.264 and AAC in MP4, which plays everywhere."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from momentsearch.core.facts import Facts
+from momentsearch.core.spans import Span
+from momentsearch.media.frames import Source, pictures_from
+from momentsearch.media.pictures import Scaler, fitted, quarter_turns
+from momentsearch.media.sound import sound_between
+
+_TICK = Fraction(1, 90_000)
+_SOUND_RATE = 48_000
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    source: Source
+    facts: Facts
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    longest: int
+    preset: str
+    crf: int
+
+
+PREVIEW = Quality(1280, "ultrafast", 25)
+EVIDENCE = Quality(8192, "veryfast", 17)
+
+
+def write_clip(parts: Sequence[Part], target: Path, quality: Quality) -> None:
+    """The parts one after another, at the size of the first."""
+    with av.open(f"file:{target}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output:
+        tracks: list[Iterator[tuple[float, av.Packet]]] = []
+        if (first := parts[0].facts).width:
+            width, height = fitted((first.width, first.height), quality.longest)
+            options = {"preset": quality.preset, "crf": str(quality.crf), "bf": "0"}
+            picture = output.add_stream("libx264", 30, options, width=width, height=height, pix_fmt="yuv420p")
+            picture.time_base = picture.codec_context.time_base = _TICK
+            picture.thread_type = "AUTO"
+            tracks.append(_picture_packets(picture, parts))  # type: ignore[arg-type]
+        if any(part.facts.has_sound for part in parts):
+            tracks.append(_sound_packets(output.add_stream("aac", _SOUND_RATE, layout="stereo"), parts))
+        for _, packet in heapq.merge(*tracks, key=lambda timed: timed[0]):
+            output.mux(packet)
+
+
+def _picture_packets(stream: av.VideoStream, parts: Sequence[Part]) -> Iterator[tuple[float, av.Packet]]:
+    scaler, ticks, total_s = Scaler(), [], sum(part.span.length_s for part in parts)  # type: ignore[var-annotated]
+    next_tick: dict[int, int] = {}
+
+    def timed(packets: list[av.Packet]) -> Iterator[tuple[float, av.Packet]]:
+        for packet in packets:
+            tick = packet.pts or 0
+            packet.duration = next_tick.pop(tick, max(round(total_s / _TICK), tick + 1)) - tick
+            yield float(tick * _TICK), packet
+
+    held: list[av.Packet] = []
+    before_s = 0.0
+    for part in parts:
+        for time_s, frame in pictures_from(part.source, part.span.start_s):
+            if time_s >= part.span.end_s - 1e-6:
+                break
+            tick = round((before_s + max(time_s - part.span.start_s, 0)) / _TICK)
+            if ticks:
+                tick = next_tick[ticks[0]] = max(tick, ticks[0] + 1)
+            ticks[:] = [tick]
+            yield from timed(held)  # a packet's length is known only once the next frame is
+            if quarter_turns(frame):
+                frame = av.VideoFrame.from_ndarray(scaler.upright(frame, stream.width, stream.height), format="rgb24")
+            frame.pts, frame.time_base, frame.pict_type = tick, _TICK, av.video.frame.PictureType.NONE
+            held = stream.encode(frame)
+        before_s += part.span.length_s
+    yield from timed([*held, *stream.encode(None)])
+
+
+def _sound_packets(stream: av.AudioStream, parts: Sequence[Part]) -> Iterator[tuple[float, av.Packet]]:
+    written = 0
+    for part in parts:
+        for block in sound_between(part.source, part.span.start_s, part.span.end_s, rate=_SOUND_RATE, layout="stereo"):
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block, np.float32), format="fltp", layout="stereo")
+            frame.sample_rate, frame.pts = _SOUND_RATE, written
+            written += block.shape[1]
+            yield from ((written / _SOUND_RATE, packet) for packet in stream.encode(frame))
+    yield from ((written / _SOUND_RATE, packet) for packet in stream.encode(None))

@@ -1,0 +1,1 @@
+"""Networks that rescore moments and move their boundaries. Knows tensors, not archives."""

@@ -1,0 +1,47 @@
+"""What a search returns."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Moment:
+    video: str
+    """The file's absolute path."""
+    camera: str
+    start_s: float
+    end_s: float
+    start_time: str | None = None
+    """The clock time of start_s, in ISO 8601 with an offset, where it is known."""
+    score: float
+    """From 0 to 1."""
+    weak: bool
+    """No confident match. It is returned all the same, since it may be the one that matters."""
+    sources: tuple[str, ...] = ("picture",)
+    box: tuple[float, float, float, float] | None = None
+    text: str | None = None
+    video_id: int
+    best_s: float
+    """The frame that matches best."""
+    window_s: tuple[float, float]
+    """The span that coarse retrieval found, before the reranker moved it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    searched_s: float = 0.0
+    videos_not_searched: int = 0
+    """Videos that pass the filters, but are pending or failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class SearchResult:
+    query: str
+    moments: list[Moment]
+    reranker: str
+    coverage: Coverage
+    timings_ms: dict[str, float] = field(compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `momentsearch search --json` prints it."""
+        return asdict(self)

@@ -1,0 +1,41 @@
+"""One published state of the archive, open for searching."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from momentsearch.store.catalog import Catalog
+from momentsearch.store.features import DamagedStore
+from momentsearch.store.shards import Shard, shard_folder
+from momentsearch.store.tables import archive, placements
+from momentsearch.store.videos import Video, read_videos
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    generation: int
+    encoder_id: str | None
+    encoder_name: str | None
+    videos: list[Video]
+    shards: dict[str, Shard]
+    placed: dict[str, set[int]]
+    """The contents that each shard answers for."""
+
+
+def open_snapshot(home: Path, catalog: Catalog, device: str, previous: Snapshot | None) -> Snapshot:
+    with catalog.reading() as connection:
+        state = connection.execute(sa.select(archive)).one()
+        videos, placed = read_videos(connection), defaultdict(set)
+        query = sa.select(placements.c.shard, placements.c.content_id)
+        for name, content_id in connection.execute(query.where(placements.c.encoder_id == state.encoder_id)):
+            placed[name].add(content_id)
+    already = previous.shards if previous else {}
+    try:
+        shards = {name: already.get(name) or Shard(shard_folder(home, name), device) for name in sorted(placed)}
+    except DamagedStore:
+        if catalog.generation() == state.generation:
+            raise
+        return open_snapshot(home, catalog, device, previous)  # a run merged that shard away just now
+    return Snapshot(state.generation, state.encoder_id, state.encoder_name, videos, shards, placed)

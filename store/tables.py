@@ -1,0 +1,127 @@
+"""The catalog's tables as they are now. A change here needs a revision in migrations/versions."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from momentsearch.core.files import printable
+
+
+class FilePath(TypeDecorator[Path]):
+    """Stored as bytes, because a file's name need not be valid text."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: Path | None, dialect: Any) -> bytes | None:
+        return None if value is None else os.fsencode(value)
+
+    def process_result_value(self, value: bytes | None, dialect: Any) -> Any:
+        return None if value is None else os.fsdecode(bytes(value))
+
+
+class Message(TypeDecorator[str]):
+    """Text that may quote a file's name."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return None if value is None else printable(value)
+
+
+class Instant(TypeDecorator[datetime]):
+    """Stored in UTC without a zone, which both databases keep alike."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = MetaData()
+
+archive = Table(
+    "archive",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    # Rises with every change that a search must see.
+    Column("generation", BigInteger, nullable=False),
+    Column("encoder_id", String(32)),
+    Column("encoder_name", Text),
+)
+
+folders = Table(
+    "folders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("path", FilePath, nullable=False, unique=True),
+    Column("timezone", Text),
+    Column("offline", Message),
+)
+
+contents = Table(
+    "contents",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", String(32), nullable=False, unique=True),
+    Column("size", BigInteger, nullable=False),
+    Column("facts", JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Which shard answers for a content. Its rows in any other shard are dead.
+placements = Table(
+    "placements",
+    metadata,
+    Column("content_id", ForeignKey("contents.id"), primary_key=True),
+    Column("encoder_id", String(32), primary_key=True),
+    Column("shard", String(32), nullable=False, index=True),
+)
+
+videos = Table(
+    "videos",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("folder_id", ForeignKey("folders.id"), nullable=False, index=True),
+    Column("path", FilePath, nullable=False, unique=True),
+    # Size and times at the last reading. While they stand, the file is not read again.
+    Column("signature", Text),
+    Column("content_id", ForeignKey("contents.id"), index=True),
+    Column("state", String(16), nullable=False),
+    Column("error", Message),
+    Column("state_since", Instant, nullable=False),
+    Column("failures", Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("started", Instant, nullable=False),
+    Column("ended", Instant),
+    Column("outcome", String(16), nullable=False),
+    Column("error", Message),
+    Column("report", JSON),
+)

@@ -1,0 +1,5 @@
+"""The script that Streamlit runs."""
+
+from momentsearch.ui.search_page import show
+
+show()
