@@ -70,6 +70,7 @@ class OpenVinoRuntime:
         self._prepared, self._requests = prepared, threading.local()
         self._compiled: dict[Tower, Any] = {}
         self._pool = ThreadPoolExecutor(core_count(), "embed")
+        self._table = np.load(prepared / "tokens.npy", mmap_mode="r")
         self._text_lock = threading.Lock()
 
     def load(self, tower: Tower) -> None:
@@ -81,7 +82,7 @@ class OpenVinoRuntime:
                 options = {"ENABLE_CPU_PINNING": False, **streams}
                 compiled = openvino.Core().compile_model(self._prepared / f"{tower}.xml", "CPU", options)
                 # OpenVINO's bindings deadlock when two threads make the process's first inference at once.
-                compiled(np.zeros(compiled.input().shape, compiled.input().element_type.to_dtype()))
+                compiled([np.zeros(port.shape, port.element_type.to_dtype()) for port in compiled.inputs])
                 self._compiled[tower] = compiled
 
     def run(self, tower: Tower, inputs: np.ndarray) -> Floats:
@@ -90,7 +91,7 @@ class OpenVinoRuntime:
         if tower == "picture":
             return np.concatenate(list(self._pool.map(self._run_picture, inputs)))
         with self._text_lock:
-            return np.concatenate([self._compiled["text"](ids[None])[0] for ids in inputs])
+            return np.concatenate([self._compiled["text"]([ids, self._table[ids].astype(np.float32)])[0] for ids in inputs[:, None]])
 
     def _run_picture(self, picture: np.ndarray) -> Floats:
         if not hasattr(self._requests, "own"):

@@ -5,17 +5,34 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from momentsearch.rerank.crops import ANCHOR, CURVES, Crops
-from momentsearch.rerank.model import Prediction, Reranker, usable, windows_around_anchor
+from momentsearch.rerank.crops import Crops
+from momentsearch.rerank.model import IMPOSSIBLE, Prediction, Reranker, StepReader, likeliest_windows, pair_logits
+from momentsearch.rerank.windows import alignment_and_location_loss, sliding_windows, with_context
 
 
 @dataclass(frozen=True)
 class AcrnConfig:
-    width: int = 48
-    moment_pool: int = 3
+    tuned: bool = True
+    dimensions: int = 0
+    width: int = 64
+    moment_pool: int = 4
     query_pool: int = 16
     hidden: int = 48
     context_steps: int = 2
+    windows: int = 24
+    attention: bool = True
+    """False is ACRN-a: the contexts are averaged."""
+    memory: bool = True
+    """False is ACRN-m: a context's weight does not depend on those before it."""
+    fusion: bool = True
+    """False is ACRN-c: moment and query are concatenated."""
+    blind: bool = False
+    """Sees no picture: a baseline that shows how much the words and the position give away."""
+
+    @staticmethod
+    def paper(dimensions: int, **changes: bool) -> "AcrnConfig":
+        sizes = dict(width=128, moment_pool=8, query_pool=8, hidden=128, context_steps=4)
+        return AcrnConfig(tuned=False, dimensions=dimensions, **sizes, **changes)  # type: ignore[arg-type]
 
 
 class MemoryAttention(nn.Module):
@@ -24,21 +41,24 @@ class MemoryAttention(nn.Module):
     Moments are (3, batch, windows, width) and the query (batch, width), both already projected.
     """
 
+    def __init__(self, memory: bool) -> None:
+        super().__init__()
+        self.memory = memory
+
     def forward(self, moments: Tensor, query: Tensor) -> Tensor:
-        energies = (moments.cumsum(0).tanh() @ query.tanh()[..., None]) / query.shape[-1] ** 0.5
+        remembered = moments.cumsum(0) if self.memory else moments
+        energies = (remembered.tanh() * query.tanh()[:, None]).mean(-1, keepdim=True)
         # Eq. 3 divides by the sum of the energies, which can be zero or negative. A softmax cannot.
-        return (energies.softmax(0) * moments).sum(0)
+        return ((energies * query.shape[-1] ** 0.5).softmax(0) * moments).sum(0)
 
 
 class TensorFusion(nn.Module):
     """Mean-pools both sides, and takes their outer product with a one appended to each (eq. 6)."""
 
-    def __init__(self, moment_pool: int, query_pool: int) -> None:
+    def __init__(self, config: AcrnConfig) -> None:
         super().__init__()
-        self.moment_pool, self.query_pool = moment_pool, query_pool
-
-    def width(self, width: int) -> int:
-        return (width // self.moment_pool + 1) * (width // self.query_pool + 1)
+        self.moment_pool, self.query_pool = config.moment_pool, config.query_pool
+        self.width = (config.width // self.moment_pool + 1) * (config.width // self.query_pool + 1)
 
     def forward(self, moment: Tensor, query: Tensor) -> Tensor:
         moment = nn.functional.pad(moment.unflatten(-1, (self.moment_pool, -1)).mean(-2), (0, 1), value=1)
@@ -46,34 +66,64 @@ class TensorFusion(nn.Module):
         return (moment[..., None, :] * query[:, None, :, None]).flatten(-2)
 
 
+class Proposer(nn.Module):
+    """The tuned front end. It reads the crop both ways, and proposes windows in place of sliding them."""
+
+    def __init__(self, config: AcrnConfig) -> None:
+        super().__init__()
+        width = config.width
+        self.read = StepReader(width, config.dimensions, blind=config.blind)
+        self.steps = nn.GRU(width, width // 2, batch_first=True, bidirectional=True)
+        self.mix = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU())
+        self.pointers, self.edges, self.length = nn.Linear(width, 2), nn.Linear(width, 2 * width), nn.Linear(2, width)
+
+    def forward(self, crops: Crops) -> tuple[Tensor, Tensor]:
+        """(batch, steps, width) states, and the logit of every pair of steps."""
+        read = self.read(crops)
+        steps = self.mix(torch.cat([read, self.steps(read)[0]], -1))
+        return steps, pair_logits(*(3 * self.pointers(steps)).unbind(-1), crops)
+
+    def outline(self, steps: Tensor, windows: Tensor, crops: Crops) -> Tensor:
+        """What mean pooling loses of a window: its two ends and its length."""
+        starts, ends = self.edges(steps).chunk(2, -1)
+        batch = torch.arange(len(steps))[:, None]
+        length = (crops.edges_s[batch[..., None], windows].diff().clamp_min(0.1) / 10).log()
+        shape = self.length(torch.cat([length, length.square() / 2], -1))
+        return starts[batch, windows[..., 0]] + ends[batch, windows[..., 1] - 1] + shape
+
+
 class Acrn(Reranker):
     def __init__(self, config: AcrnConfig) -> None:
         super().__init__()
         self.config = config
-        width = config.width
-        self.read = nn.Sequential(nn.Linear(CURVES, width), nn.ReLU())
-        self.steps = nn.GRU(width, width // 2, batch_first=True, bidirectional=True)
-        self.to_moment, self.to_query = nn.Linear(2 * width, width), nn.Linear(2 * width, width)
-        self.to_edges, self.to_length = nn.Linear(2 * width, 2 * width), nn.Linear(2, width)
-        self.attention, self.fusion = MemoryAttention(), TensorFusion(config.moment_pool, config.query_pool)
-        self.head = nn.Sequential(
-            nn.Linear(self.fusion.width(width), config.hidden), nn.ReLU(), nn.Linear(config.hidden, 4)
-        )
+        inputs = config.width if config.tuned else config.dimensions
+        self.proposer = Proposer(config) if config.tuned else None
+        self.to_moment, self.to_query = nn.Linear(inputs, config.width), nn.Linear(inputs, config.width)
+        self.attention, self.fusion = MemoryAttention(config.memory), TensorFusion(config)
+        fused = self.fusion.width if config.fusion else 2 * config.width
+        self.head = nn.Sequential(nn.Linear(fused, config.hidden), nn.ReLU(), nn.Linear(config.hidden, 3 + config.tuned))
 
     def forward(self, crops: Crops) -> Prediction:
-        windows = windows_around_anchor().to(crops.valid.device)
-        first, stop = windows.T
-        read = self.read(crops.curves)
-        steps = torch.cat([read, self.steps(read)[0]], -1) * crops.valid[..., None]
-        reach, places = self.config.context_steps, torch.arange(steps.shape[1], device=steps.device)
-        bounds = torch.stack([first - reach, first, stop, stop + reach])[..., None]
-        members = ((places >= bounds[:-1]) & (places < bounds[1:])).float()
-        moments = (members / members.sum(-1, keepdim=True).clamp_min(1))[:, None] @ self.to_moment(steps)
-        query = self.to_query(steps[:, ANCHOR])
-        starts, ends = self.to_edges(steps).chunk(2, -1)
-        log_length = ((crops.edges_s[:, stop] - crops.edges_s[:, first]).clamp_min(0.1) / 10).log()
-        moment = self.attention(moments, query) + starts[:, first] + ends[:, stop - 1]
-        moment = moment + self.to_length(torch.stack([log_length, log_length.square() / 2], -1))
-        output = self.head(self.fusion(moment, query))
-        logits = (4 * output[..., 0]).masked_fill(~usable(windows, crops.valid), -torch.inf)
-        return Prediction(windows, logits, output[..., 1:3], output[..., 3])
+        if self.proposer is None:
+            assert crops.vectors is not None and crops.sentence is not None
+            windows, allowed = sliding_windows(crops)
+            scale = self.config.dimensions**0.5  # unit vectors have entries too small for a layer's usual start
+            output = self._judge(crops.vectors.float() * scale, crops.sentence.float() * scale, windows, crops, 0)
+            return Prediction(windows, output[..., 0].masked_fill(~allowed, IMPOSSIBLE), output[..., 1:])
+        steps, pairs = self.proposer(crops)
+        windows, logits = likeliest_windows(pairs, self.config.windows)
+        query = steps.mean(1) if self.config.blind else steps[torch.arange(len(steps)), crops.anchors]
+        output = self._judge(steps, query, windows, crops, self.proposer.outline(steps, windows, crops))
+        return Prediction(windows, logits + 3 * output[..., 0], output[..., 1:3], output[..., 3], pairs)
+
+    def _judge(self, steps: Tensor, query: Tensor, windows: Tensor, crops: Crops, outline: Tensor | int) -> Tensor:
+        """Eqs. 3 to 7: each window's score and offsets."""
+        moments = with_context(self.to_moment(steps), windows, crops.valid, self.config.context_steps)
+        query = self.to_query(query)
+        moment = outline + (self.attention(moments, query) if self.config.attention else moments.mean(0))
+        if self.config.fusion:
+            return self.head(self.fusion(moment, query))
+        return self.head(torch.cat([moment, query[:, None].expand_as(moment)], -1))
+
+    def loss(self, prediction: Prediction, crops: Crops, spans_s: Tensor) -> Tensor:
+        return alignment_and_location_loss(prediction, crops, spans_s)

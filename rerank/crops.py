@@ -1,4 +1,4 @@
-"""Cuts crops of footage around anchor samples, and describes them by curves that belong to no encoder."""
+"""What the networks read: footage, sentences, and the crops made of both."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -6,12 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from momentsearch.core.arrays import Floats, Ints
+from momentsearch.core.arrays import Bools, Floats, Ints
 from momentsearch.core.scoring import blend, pooling_weights
 
 STEPS = 32
 ANCHOR = STEPS // 2
 CURVES = 16
+WORD_CURVES = 4
+MOST_WORDS = 12
 CHANGE = 2
 """The curve that holds each step's distance from the one before."""
 
@@ -43,6 +45,21 @@ class Crops:
     """(batch, steps, steps), between the steps"""
     weights: Tensor
     """(batch, steps), for pooling"""
+    anchors: Tensor
+    """(batch,): the step that matches best"""
+    may_start: Tensor
+    may_end: Tensor
+    """(batch, steps): where a span may start, and which step may be its last"""
+    vectors: Tensor | None = None
+    """(batch, steps, dimensions). From here on, only for the networks that read them."""
+    sentence: Tensor | None = None
+    """(batch, dimensions)"""
+    words: Tensor | None = None
+    """(batch, words, dimensions), padded with zeros"""
+    word_scores: Tensor | None = None
+    """(batch, steps, words): each word's cosine with each step, standardised over the crop"""
+    word_curves: Tensor | None = None
+    """(batch, words, WORD_CURVES), padded with zeros"""
 
     def __len__(self) -> int:
         return len(self.valid)
@@ -82,78 +99,14 @@ class Crops:
 
 
 @dataclass(frozen=True)
-class Placement:
-    """Where each crop lies in the footage."""
+class Sentences:
+    """Queries as vectors."""
 
-    rows: Ints
-    """(batch, steps): the sample that each step shows"""
-    origin_s: Floats
+    vectors: Floats
+    words: Floats | None = None
+    """(queries, words, dimensions): each word embedded alone, padded with zeros"""
 
-
-def crop_around(
-    footage: Footage, queries: Floats, anchors: Ints, strands: Ints, strides: Ints
-) -> tuple[Crops, Placement]:
-    """One crop per anchor row, of every stride-th sample. strands is (batch, 2): the rows that a crop may use."""
-    firsts, stops = strands[:, :1], strands[:, 1:]
-    marks = anchors[:, None] + strides[:, None] * (np.arange(STEPS + 1) - ANCHOR)
-    edge_rows = (marks - strides[:, None] // 2).clip(firsts, stops)
-    rows, valid = marks[:, :-1].clip(firsts, stops - 1), np.diff(edge_rows) > 0
-    edges_s = np.where(edge_rows < stops, footage.start_s[edge_rows.clip(max=stops - 1)], footage.end_s[stops - 1])
-    vectors = torch.from_numpy(footage.vectors[rows]).float()
-    cosines = (vectors @ torch.from_numpy(queries)[..., None])[..., 0]
-    crops = describe(
-        scores=(cosines - torch.from_numpy(footage.hubness[rows])) / footage.temperature,
-        cosines=vectors @ vectors.transpose(1, 2),
-        edges_s=edges_s - edges_s[:, :1],
-        valid=torch.from_numpy(valid),
-        anchors=torch.full((len(rows), 1), ANCHOR),
-    )
-    return crops, Placement(rows, edges_s[:, 0])
+    def __getitem__(self, rows: Ints) -> "Sentences":
+        return Sentences(self.vectors[rows], None if self.words is None else self.words[rows])
 
 
-def describe(*, scores: Tensor, cosines: Tensor, edges_s: Floats, valid: Tensor, anchors: Tensor) -> Crops:
-    """Each curve is scaled within its own crop, or counts log odds or seconds, so it reads alike for any encoder."""
-    weights = torch.from_numpy(pooling_weights(edges_s[:, :-1], edges_s[:, 1:]))
-    edges = torch.from_numpy(edges_s).float()
-    count, steps = valid.shape[1], torch.arange(valid.shape[1])
-    pairs, lag = valid[:, None] & valid[..., None], steps - steps[:, None]
-
-    distances = (1 - cosines).clamp_min(0) * pairs
-    typical = distances.square().sum((1, 2), keepdim=True) / distances.sum((1, 2), keepdim=True).clamp_min(1e-6)
-    distances = (distances / typical.clamp_min(1e-4)).clamp_max(2)
-    far = distances.masked_fill(~pairs, 2)
-    to_anchor = distances.gather(1, anchors[..., None].expand(-1, 1, count))[:, 0]
-    near_anchor = (-4 * to_anchor - (steps - anchors).abs() / 4).masked_fill(~valid, -1e4).softmax(1)
-    side = (steps - anchors).sign()
-    # Between the anchor and a step, the anchor included.
-    inward = (lag * side[..., None] < 0) & ((steps - anchors)[:, None] * side[..., None] >= 0)
-
-    def across(reach: int) -> Tensor:
-        """At each step's start, the least distance between the `reach` steps before and the `reach` after."""
-        pooled = torch.nn.functional.pad(far, (0, reach - 1, reach, 0), value=2)
-        blocks = pooled.unfold(1, reach, 1).unfold(2, reach, 1).diagonal(0, 1, 2)
-        return blocks.amin((1, 2))[:, :count]
-
-    before, wide = across(3), across(8)
-    peak = scores.gather(1, anchors)
-    depth = (peak - scores.masked_fill(~valid, 1e4).amin(1, keepdim=True)).clamp_min(1e-3)
-    middles_s = (edges[:, 1:] + edges[:, :-1]) / 2
-    change = across(1)
-    curves = [
-        ((scores - peak) / depth).clamp_max(1) + 1,
-        ((scores - peak) / 6).tanh(),
-        *(part for curve in (change, before, wide) for part in (curve, _next(curve))),
-        to_anchor,
-        (distances @ near_anchor[..., None])[..., 0],
-        far.masked_fill(~inward, 2).amin(2) * side.abs(),
-        (distances.sum(2) / valid.sum(1, keepdim=True)),
-        (edges.diff().clamp_min(0.1) / 3).log() / 2,
-        ((middles_s - middles_s.gather(1, anchors)) / 5).asinh() / 2,
-        (side == 0).float(),
-        valid.float(),
-    ]
-    return Crops(torch.stack(curves, -1) * valid[..., None], edges, valid, scores, cosines, weights)
-
-
-def _next(curve: Tensor) -> Tensor:
-    return torch.nn.functional.pad(curve[:, 1:], (0, 1), value=2)

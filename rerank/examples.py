@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from momentsearch.core.arrays import Floats, Ints, best_first
-from momentsearch.rerank.crops import ANCHOR, Crops, Footage, crop_around
+from momentsearch.rerank.cropping import crop_around, crop_whole
+from momentsearch.rerank.crops import ANCHOR, Crops, Footage, Sentences
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Labelled:
     footage: Footage
     strands: Ints
     """(strands, 2): half-open ranges of rows that cover the footage"""
-    queries: Floats
+    sentences: Sentences
     strand_of: Ints
     """For each query, the strand in which its moment lies."""
     spans_s: Floats
@@ -45,11 +46,11 @@ class Examples:
         return Examples(Crops.join([p.crops for p in parts]), torch.cat([p.spans_s for p in parts]), parts[0].group)
 
 
-def examples_from(labelled: Labelled, random: np.random.Generator, *, rivals: int = 1) -> Examples:
+def examples_from(labelled: Labelled, random: np.random.Generator, *, rivals: int = 1, keep_vectors: bool = False) -> Examples:
     footage, strands = labelled.footage, labelled.strands
     middles_s = (footage.start_s + footage.end_s) / 2
     strand_of_row = np.repeat(np.arange(len(strands)), strands[:, 1] - strands[:, 0])
-    scores = labelled.queries @ np.asarray(footage.vectors, np.float32).T - footage.hubness
+    scores = labelled.sentences.vectors @ np.asarray(footage.vectors, np.float32).T - footage.hubness
     anchors, strides = [], []
     for row_scores, strand, (start_s, end_s) in zip(scores, labelled.strand_of, labelled.spans_s, strict=True):
         rows = np.arange(*strands[strand])
@@ -64,9 +65,7 @@ def examples_from(labelled: Labelled, random: np.random.Generator, *, rivals: in
         strongest = best_first(elsewhere, 4 * rivals)
         anchors += [anchor, *random.choice(strongest, rivals, replace=len(strongest) < rivals)]
         strides += [stride] + [1] * rivals
-    anchor_rows, queries = np.array(anchors), labelled.queries.repeat(1 + rivals, 0)
-    crops, placement = crop_around(
-        footage, queries, anchor_rows, strands[strand_of_row[anchor_rows]], np.array(strides)
-    )
-    spans_s = torch.from_numpy(labelled.spans_s - placement.origin_s[:: 1 + rivals, None]).float()
-    return Examples(crops, spans_s, 1 + rivals)
+    anchor_rows, sentences = np.array(anchors), labelled.sentences[np.arange(len(scores)).repeat(1 + rivals)]
+    within = strands[strand_of_row[anchor_rows]]
+    crops, origins_s = crop_around(footage, sentences, anchor_rows, within, np.array(strides), keep_vectors=keep_vectors)
+    return Examples(crops, torch.from_numpy(labelled.spans_s - origins_s[:: 1 + rivals, None]).float(), 1 + rivals)

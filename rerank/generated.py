@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from momentsearch.core.arrays import Floats, Ints, unit
-from momentsearch.rerank.crops import Footage
+from momentsearch.rerank.crops import Footage, Sentences
 from momentsearch.rerank.examples import Labelled
 
 _WIDTH = 96
@@ -45,7 +45,7 @@ def generate(random: np.random.Generator, *, events: int = 100) -> Labelled:
     every_strand: Ints = np.unique(strands, axis=0)
     spans_s = np.array([(event.start_s, event.end_s) for event in found])
     return Labelled(
-        footage, every_strand, queries, np.searchsorted(every_strand[:, 0], np.array(strands)[:, 0]), spans_s
+        footage, every_strand, Sentences(queries), np.searchsorted(every_strand[:, 0], np.array(strands)[:, 0]), spans_s
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from momentsearch.core.spans import Span
+from momentsearch.core.threads import single_threaded
 from momentsearch.search.coarse import Hit, retrieve
 from momentsearch.search.query import Query
 from momentsearch.search.reranking import reranked
@@ -18,6 +19,7 @@ _LEAST_CANDIDATES = 100
 _SPARE_SEEDS = 6
 
 
+@single_threaded()
 def rank(
     scope: Scope,
     query: Query,

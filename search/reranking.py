@@ -46,6 +46,7 @@ def _left_out(hit: Hit, query: Query, done: list[Hit]) -> Hit | None:
 
 
 def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
+    from momentsearch.rerank.crops import Sentences
     from momentsearch.rerank.refine import Seeds, refine
 
     by_shard = defaultdict(list)
@@ -55,7 +56,7 @@ def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
         Seeds(footage_of(shard, query.temperature), np.array([hit.row for hit in own]), _strands(shard, own))
         for shard, own in by_shard.items()
     ]
-    refined, done = refine(model, query.vector, seeds), list[Hit]()
+    refined, done = refine(model, Sentences(query.vector[None]), seeds), list[Hit]()
     for shard, own in by_shard.items():
         part = slice(len(done), len(done) + len(own))
         ranges = np.array([_rows_within(hit, *span_s) for hit, span_s in zip(own, refined.spans_s[part], strict=True)])
