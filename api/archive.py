@@ -6,21 +6,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from momentsearch.core.errors import MomentSearchError
+from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.settings import RerankerName, Settings, default_home, load_settings
 from momentsearch.core.spans import Span
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.encoders.runtimes import choose_device
 from momentsearch.indexer.report import IndexReport, Progress
-from momentsearch.search.request import Request
-from momentsearch.search.results import SearchResult
+from momentsearch.search.request import Request, checked_query, tidy
+from momentsearch.search.results import Moment, SearchResult
 from momentsearch.search.searcher import Searcher
 from momentsearch.store import tables
 from momentsearch.store.cache import MediaCache
 from momentsearch.store.catalog import Catalog
+from momentsearch.store.lock import writer_lock
+from momentsearch.store.rerankers import chosen, read_winners
+from momentsearch.store.verdicts import Verdict, read_verdicts, record_verdict
 from momentsearch.store.videos import Video, read_videos
 
 if TYPE_CHECKING:
+    from momentsearch.learning.adapting import TrainingReport
     from momentsearch.playback import Playable
     from momentsearch.status import Status
 
@@ -91,6 +95,73 @@ class Archive:
         )
         return self._searcher.search(request)
 
+    def judge(
+        self,
+        query: str,
+        moment: Moment,
+        right: bool | None,
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> None:
+        """Records that a moment is right or wrong for the query; None withdraws the verdict.
+
+        With start_s or end_s it is right with those boundaries. The search reorders at once, and `train` learns from it.
+        """
+        given = Span(moment.start_s, moment.end_s)
+        span = Span(given.start_s if start_s is None else start_s, given.end_s if end_s is None else end_s)
+        video, words = self.video(moment.video_id), tidy(checked_query(query))
+        if not video.facts or span.start_s < 0 or span.end_s > video.facts.duration_s + 0.5:
+            raise UsageError(f"{span.start_s:g} to {span.end_s:g} s does not lie within {video.path}.")
+        with self._catalog.writing() as connection:
+            record_verdict(connection, words, video, given, None)
+            record_verdict(connection, words, video, span, right)
+
+    def verdicts(self) -> list[Verdict]:
+        with self._catalog.reading() as connection:
+            return read_verdicts(connection)
+
+    def train(
+        self,
+        labels: PathLike | None = None,
+        *,
+        model: str = "acrn",
+        config: str = "tuned",
+        epochs: int | None = None,
+        seed: int = 0,
+        on_progress: Callable[[float, str], None] = lambda fraction, label: None,
+    ) -> "TrainingReport":
+        """Adapts a reranker to this archive, its verdicts and any labels. It is used only if it wins."""
+        from momentsearch.learning.adapting import Adaptation
+        from momentsearch.rerank.training import Recipe
+
+        recipe = Recipe(epochs or 2, 1.5e-3, seed=seed, device=choose_device(self.settings.encoder.device))
+        with writer_lock(self.home):
+            given = [] if labels is None else self._labels(labels)
+            return Adaptation(self.home, self._catalog, self._searcher, model, config, recipe).run(given, on_progress)
+
+    def evaluate(
+        self,
+        labels: PathLike | None = None,
+        *,
+        reranker: RerankerName = "auto",
+        on_progress: Callable[[float, str], None] = lambda fraction, label: None,
+    ) -> dict[str, dict[str, float]]:
+        """R@n at IoU m and mIoU, "within_video" and "over_archive", on the labels or else on the verdicts."""
+        from momentsearch.learning.scoring import score_archive
+
+        given = self.verdicts() if labels is None else self._labels(labels)
+        return score_archive(self._searcher, given, reranker, on_progress)
+
+    def roll_back(self) -> str:
+        """Goes back to the weights that were in use before the last that won, and says which those are."""
+        with self._catalog.publishing() as connection:
+            if not (winners := read_winners(connection)):
+                raise UsageError("The starter weights are in use, so there is nothing to roll back.")
+            connection.execute(tables.rerankers.delete().where(tables.rerankers.c.id == winners[0].id))
+        kind, winner = chosen(winners[1:], "auto")
+        return f"{kind}, with {winner or 'the starter weights'}"
+
     def status(self) -> "Status":
         """Every video with its state, the last run, and the code paths in use."""
         from momentsearch.status import read_status
@@ -127,6 +198,11 @@ class Archive:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _labels(self, path: PathLike) -> list[Verdict]:
+        from momentsearch.learning.labels import read_labels
+
+        return read_labels(Path(path), self._searcher.snapshot().videos)
 
     def _encoder(self, name: str) -> Encoder:
         # A folder is named from the home, as the config is, and not from wherever the command runs.

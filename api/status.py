@@ -14,6 +14,7 @@ from momentsearch.indexer.reading import samples_per_minute
 from momentsearch.store import nearest
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.lock import is_locked
+from momentsearch.store.rerankers import chosen, read_winners
 from momentsearch.store.tables import archive, folders, runs
 from momentsearch.store.videos import State, read_videos
 
@@ -58,6 +59,8 @@ class Status:
     index_runtime: str
     samples_per_minute: int
     reranker: str
+    reranker_weights: str | None
+    """Which weights it has, and by how much they won."""
     footage_s: float
     counts: dict[str, int]
     folders: list[FolderStatus]
@@ -73,6 +76,7 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
     with catalog.reading() as connection:
         videos = read_videos(connection)
         state = connection.execute(sa.select(archive)).one()
+        kind, winner = chosen(read_winners(connection), settings.search.reranker)
         remembered = [FolderStatus(row.path, row.offline) for row in connection.execute(sa.select(folders))]
         run = connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(1)).first()
     device = runtimes.choose_device(settings.encoder.device)
@@ -83,7 +87,8 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
         encoder_runtime=runtimes.describe(device, state.encoder_id and prepared_folder(state.encoder_id)),
         index_runtime=nearest.describe(device),
         samples_per_minute=samples_per_minute(settings),
-        reranker="acrn" if settings.search.reranker == "auto" else settings.search.reranker,
+        reranker=kind,
+        reranker_weights=str(winner) if winner else None if kind == "none" else "the starter weights",
         footage_s=round(sum(video.facts.duration_s for video in videos if video.searchable and video.facts), 3),
         counts=dict(Counter(video.state for video in videos)),
         folders=remembered,

@@ -5,7 +5,7 @@ import logging
 import subprocess
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Encoder:
         self.runtime: Runtime = (
             OpenVinoRuntime(self._prepared) if self.device == "cpu" else TorchRuntime(folder, self.device)
         )
+        self.embed_word = lru_cache(maxsize=8192)(lambda word: self.embed_queries([word])[0])
 
     def embed_pictures(self, pictures: Pixels) -> Floats:
         """One unit row for each of (count, size, size, 3) RGB pictures, where size is the card's."""

@@ -91,7 +91,9 @@ class OpenVinoRuntime:
         if tower == "picture":
             return np.concatenate(list(self._pool.map(self._run_picture, inputs)))
         with self._text_lock:
-            return np.concatenate([self._compiled["text"]([ids, self._table[ids].astype(np.float32)])[0] for ids in inputs[:, None]])
+            return np.concatenate(
+                [self._compiled["text"]([ids, self._table[ids].astype(np.float32)])[0] for ids in inputs[:, None]]
+            )
 
     def _run_picture(self, picture: np.ndarray) -> Floats:
         if not hasattr(self._requests, "own"):

@@ -7,6 +7,7 @@ from momentsearch.core.samples import Samples
 
 _REACH_S, _MOST_REACH = 8.0, 8
 _BREAK_SHARE = 0.5
+_CLEAR_SHARE = 0.55
 _LONGEST_RUN = 3
 _WINDOW_S = 30.0
 _MOST_SAMPLES = 256
@@ -15,7 +16,7 @@ _MOST_SAMPLES = 256
 def cut(samples: Samples) -> tuple[Ints, Ints]:
     """Candidates as half-open ranges of rows, and for each sample the shortest candidate that holds it."""
     start_s, end_s = samples.records["start_s"], samples.records["end_s"]
-    edges = [0, *_breaks(samples).tolist(), len(samples)]
+    edges = [0, *(1 + np.flatnonzero(_relative_strengths(samples) >= _BREAK_SHARE)).tolist(), len(samples)]
     spans = {
         (first, stop) for run in range(1, _LONGEST_RUN + 1) for first, stop in zip(edges, edges[run:], strict=False)
     }
@@ -30,15 +31,23 @@ def cut(samples: Samples) -> tuple[Ints, Ints]:
     return ranges, shortest
 
 
-def _breaks(samples: Samples) -> Ints:
-    """Rows that start a new scene. The bar is a share of this footage's own strong breaks, so it suits any encoder."""
+def clear_scenes(samples: Samples) -> Ints:
+    """(scenes, 2) ranges of rows between two strong breaks, of more than one sample."""
+    strength = np.concatenate([[np.inf], _relative_strengths(samples), [np.inf]])
+    edges = np.flatnonzero(strength >= _CLEAR_SHARE)
+    scenes = [(a, b) for a, b in zip(edges, edges[1:], strict=False) if 1 < b - a <= _MOST_SAMPLES]
+    return np.array(scenes, np.int64).reshape(-1, 2)
+
+
+def _relative_strengths(samples: Samples) -> Floats:
+    """Each break as a share of the strong breaks in its own ten minutes, so that one bar suits any encoder and scene."""
     if len(samples) < 2:
-        return np.empty(0, np.int64)
+        return np.empty(0)
     strength, start_s = _break_strengths(samples), samples.records["start_s"][1:]
     minutes = np.flatnonzero(np.diff(start_s // 60, prepend=-1))
     strongest, stretch = np.maximum.reduceat(strength, minutes), start_s[minutes] // 600
-    bars = {key: _BREAK_SHARE * np.quantile(strongest[stretch == key], 0.75) for key in np.unique(stretch)}
-    return 1 + np.flatnonzero(strength >= np.array([bars[key] for key in start_s // 600]))
+    bars = {key: max(np.quantile(strongest[stretch == key], 0.75), 1e-3) for key in np.unique(stretch)}
+    return strength / np.array([bars[key] for key in start_s // 600])
 
 
 def _break_strengths(samples: Samples) -> Floats:

@@ -101,7 +101,9 @@ class Acrn(Reranker):
         self.to_moment, self.to_query = nn.Linear(inputs, config.width), nn.Linear(inputs, config.width)
         self.attention, self.fusion = MemoryAttention(config.memory), TensorFusion(config)
         fused = self.fusion.width if config.fusion else 2 * config.width
-        self.head = nn.Sequential(nn.Linear(fused, config.hidden), nn.ReLU(), nn.Linear(config.hidden, 3 + config.tuned))
+        self.head = nn.Sequential(
+            nn.Linear(fused, config.hidden), nn.ReLU(), nn.Linear(config.hidden, 3 + config.tuned)
+        )
 
     def forward(self, crops: Crops) -> Prediction:
         if self.proposer is None:

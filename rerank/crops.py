@@ -108,5 +108,3 @@ class Sentences:
 
     def __getitem__(self, rows: Ints) -> "Sentences":
         return Sentences(self.vectors[rows], None if self.words is None else self.words[rows])
-
-

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from momentsearch.core.arrays import Floats, Ints, unit
-from momentsearch.rerank.crops import Footage, Sentences
+from momentsearch.rerank.crops import MOST_WORDS, Footage, Sentences
 from momentsearch.rerank.examples import Labelled
 
 _WIDTH = 96
@@ -19,10 +19,10 @@ class _Event:
     query: Floats
 
 
-def generate(random: np.random.Generator, *, events: int = 100) -> Labelled:
+def generate(random: np.random.Generator, *, events: int = 100, words: bool = False) -> Labelled:
     """An archive of edited footage or of fixed cameras, with one query for each event. Every strength is random."""
     world = _World(random)
-    film = world.camera if random.random() < 0.45 else world.edited
+    film = world.camera if random.random() < 0.4 else world.edited
     edges, vectors, found, strands = [], [], [], []  # type: ignore[var-annotated]
     while len(found) < events:
         edges_s, samples, its_events = film(int(random.choice([1, 3, 8, 20, 20])))
@@ -32,7 +32,7 @@ def generate(random: np.random.Generator, *, events: int = 100) -> Labelled:
         vectors.append(samples)
         found += its_events
     everything, queries = np.concatenate(vectors), np.array([event.query for event in found])
-    queries = unit(unit(queries) + random.uniform(0.5, 2.6) * world.direction(len(found)))
+    queries = unit(unit(queries) + random.uniform(0.6, 2.8) * world.direction(len(found)))
     # Real encoders spread unrelated pictures over two or three units of log odds.
     temperature = float((queries @ everything.T).std(1).mean() / random.uniform(1.5, 3.5))
     footage = Footage(
@@ -45,8 +45,20 @@ def generate(random: np.random.Generator, *, events: int = 100) -> Labelled:
     every_strand: Ints = np.unique(strands, axis=0)
     spans_s = np.array([(event.start_s, event.end_s) for event in found])
     return Labelled(
-        footage, every_strand, Sentences(queries), np.searchsorted(every_strand[:, 0], np.array(strands)[:, 0]), spans_s
+        footage,
+        every_strand,
+        Sentences(queries, invented_words(queries, random) if words else None),
+        np.searchsorted(every_strand[:, 0], np.array(strands)[:, 0]),
+        spans_s,
     )
+
+
+def invented_words(queries: Floats, random: np.random.Generator) -> Floats:
+    """For queries that were never written down: a few words each, of which some carry the meaning."""
+    shape = len(queries), MOST_WORDS, 1
+    meaning = random.uniform(0, 1.2, shape) * (random.random(shape) < 0.5)
+    words = unit(meaning * queries[:, None] + unit(random.standard_normal((*shape[:2], queries.shape[1]))))
+    return words * (np.arange(MOST_WORDS) < random.integers(1, MOST_WORDS + 1, (len(queries), 1)))[..., None]
 
 
 def event_length_s(random: np.random.Generator, usual_s: float) -> float:
@@ -61,8 +73,8 @@ class _World:
         self.common = random.uniform(0.6, 1.5) * self.direction()
         self.themes = self.direction(int(random.integers(4, 30)))
         self.theme_share = random.uniform(0.2, 0.9)
-        self.usual_s = float(np.clip(random.lognormal(np.log(13), 0.75), 2, 120))
-        self.sample_s = random.choice([1, 2, 2, 3.5, 3.5, 5])
+        self.usual_s = float(np.clip(random.lognormal(np.log(14), 0.65), 2, 120))
+        self.sample_s = random.choice([1, 2, 2, 3, 3, 4, 5])
 
     def direction(self, *count: int) -> Floats:
         return unit(self.random.standard_normal((*count, _WIDTH), np.float32))
@@ -81,13 +93,13 @@ class _World:
     def edited(self, count: int) -> tuple[Floats, Floats, list[_Event]]:
         """Each event is a topic, shown in shots that may recur, with a cut or a dissolve to the next."""
         random, lengths, rows, events = self.random, [], [], []  # type: ignore[var-annotated]
-        variety, dissolves = random.uniform(0.5, 1.2), random.random() < 0.2
+        variety, dissolves = random.uniform(0.6, 1.7), random.random() < 0.12
         for _ in range(count):
             length_s, topic = event_length_s(random, self.usual_s), self.topic()
             shot_lengths_s = self.split(length_s, random.choice([2, 3, 5, 8, 300]))
             shots = self.direction(int(random.integers(2, 5)) if random.random() < 0.5 else len(shot_lengths_s))
             shots *= variety * random.uniform(0.3, 1.2) * random.lognormal(0, 0.3, (len(shots), 1)).astype(np.float32)
-            jitter, begins = random.uniform(0.1, 0.55), len(rows)
+            jitter, begins = variety * random.uniform(0.15, 0.9), len(rows)
             for index, shot_s in enumerate(shot_lengths_s):
                 parts_s = self.split(shot_s, self.sample_s)
                 moves = jitter * (0.7 * self.direction(len(parts_s)) + self.wander(len(parts_s)))
@@ -97,8 +109,10 @@ class _World:
                 mix = random.uniform(0, 0.5)
                 last, first = rows[begins - 1], rows[begins]
                 rows[begins - 1], rows[begins] = unit(last + 1.5 * mix * first), unit(first + 1.5 * mix * last)
+            # A description often fits one shot far better than the rest.
+            query = topic + random.uniform(0, 1.5) * rows[random.integers(begins, len(rows))]
             start_s = events[-1].end_s if events else 0.0
-            events.append(_Event(start_s, start_s + length_s, topic + random.uniform(0, 0.9) * shots[0]))
+            events.append(_Event(start_s, start_s + length_s, query))
         return np.cumsum([0, *lengths]), unit(np.array(rows) + self.common), events
 
     def camera(self, count: int) -> tuple[Floats, Floats, list[_Event]]:

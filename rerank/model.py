@@ -25,6 +25,8 @@ class Prediction:
     """(batch, windows): log odds to add to the encoder's score"""
     pairs: Tensor | None = None
     """(batch, steps, steps): the logit of every first and last step, from which the windows were chosen"""
+    pointers: Tensor | None = None
+    """(batch, 2, steps): the logit of each step as the first, and as the last"""
     attention: Tensor | None = None
     """(batch, steps, words)"""
 
@@ -74,7 +76,9 @@ class StepReader(nn.Module):
             step, step_gate = self.step(self.dropout(vectors * 32)).chunk(2, -1)
             said, said_gate = self.sentence(self.dropout(crops.sentence.float() * 16))[:, None].chunk(2, -1)
             place = crops.edges_s[:, :-1] / length_s
-            place = torch.stack([4 * place - 2, (4 * place - 2).square() - 1, (length_s / 30).log().expand_as(place)], -1)
+            place = torch.stack(
+                [4 * place - 2, (4 * place - 2).square() - 1, (length_s / 30).log().expand_as(place)], -1
+            )
             read = read + self.place(place) + said + self.dropout(0.3 * step + step_gate * said_gate.tanh())
         return read.relu()
 

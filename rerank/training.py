@@ -1,13 +1,16 @@
 """The training loop, and the loss that all tuned networks share."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import cast
 from pathlib import Path
 
 import torch
+import xxhash
 from torch import Tensor
 
 from momentsearch.core.files import atomically
+from momentsearch.rerank.baselines import Coarse, Ensemble
 from momentsearch.rerank.crops import Crops
 from momentsearch.rerank.examples import Examples
 from momentsearch.rerank.model import IMPOSSIBLE, Prediction, Reranker, answer, overlap
@@ -32,19 +35,31 @@ def fit(
     examples: Examples,
     recipe: Recipe,
     *,
-    on_step: Callable[[float, float], None] = lambda fraction, loss: None,
-    checkpoint: Path | None = None,
+    on_progress: Callable[[float, str], None] | None = None,
+    checkpoints: Path | None = None,
 ) -> None:
-    """Trains in place. A run that finds its checkpoint goes on from it, and ends with the same weights."""
-    steps = -(-len(examples) // recipe.batch)
+    """Trains in place. The same training, run again, goes on from its last checkpoint and ends with the same weights."""
+    networks = cast(list[Reranker], list(model.members) if isinstance(model, Ensemble) else [model])
+    for index, network in enumerate(networks):
+        if not isinstance(network, Coarse):
+            for fraction, loss in _steps(network, examples, replace(recipe, seed=recipe.seed + index), checkpoints):
+                if on_progress:
+                    on_progress((index + fraction) / len(networks), f"training, loss {loss:.2f}")
+    model.cpu().eval()
+
+
+def _steps(
+    model: Reranker, examples: Examples, recipe: Recipe, checkpoints: Path | None
+) -> Iterator[tuple[float, float]]:
+    checkpoint = checkpoints and checkpoints / f"{_fingerprint(model, examples, recipe)}.pt"
+    steps, done = -(-len(examples) // recipe.batch), 0
     model.to(recipe.device).train()
     betas = (0.9, 0.99) if model.config.tuned else (0.5, 0.999)
     optimizer = torch.optim.AdamW(model.parameters(), betas=betas, weight_decay=recipe.weight_decay, fused=True)
-    done = 0
-    if checkpoint and checkpoint.exists() and (saved := torch.load(checkpoint))["format"] == _CHECKPOINT_FORMAT:
-        model.load_state_dict(saved["model"])
-        optimizer.load_state_dict(saved["optimizer"])
-        done = saved["epochs"]
+    if checkpoint and checkpoint.exists():
+        weights, state, done = torch.load(checkpoint)
+        model.load_state_dict(weights)
+        optimizer.load_state_dict(state)
     for epoch in range(done, recipe.epochs):
         torch.manual_seed(recipe.seed * 1000 + epoch)
         for step, groups in enumerate(torch.randperm(len(examples)).split(recipe.batch)):
@@ -54,12 +69,17 @@ def fit(
             (loss := _loss(model, examples[groups].to(recipe.device), recipe.sharpness)).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
             optimizer.step()
-            on_step(fraction, loss.item())
+            yield fraction, loss.item()
         if checkpoint:
-            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "epochs": epoch + 1}
             with atomically(checkpoint) as scratch:
-                torch.save(state | {"format": _CHECKPOINT_FORMAT}, scratch)
-    model.cpu().eval()
+                torch.save((model.state_dict(), optimizer.state_dict(), epoch + 1), scratch)
+
+
+def _fingerprint(model: Reranker, examples: Examples, recipe: Recipe) -> str:
+    hashed = xxhash.xxh3_64(repr((_CHECKPOINT_FORMAT, model.config, recipe)).encode())
+    for tensor in examples.spans_s, examples.crops.scores, *model.state_dict().values():
+        hashed.update(tensor.cpu().numpy().tobytes())
+    return hashed.hexdigest()
 
 
 def _loss(model: Reranker, examples: Examples, sharpness: float) -> Tensor:
@@ -68,7 +88,7 @@ def _loss(model: Reranker, examples: Examples, sharpness: float) -> Tensor:
         return model.loss(model(crops), crops, examples.spans_s)
     prediction, group = model(examples.crops), examples.group
     loss = _location_loss(prediction, examples.crops[::group], examples.spans_s, group, sharpness)
-    if prediction.corrections is None:
+    if prediction.corrections is None or group == 1:
         return loss
     found = answer(prediction, examples.crops, tuned=True)
     scores = examples.crops.encoder_score(found.windows[:, 0]) + found.corrections

@@ -26,6 +26,7 @@ class Hit:
     span: Span
     score: float
     """Log odds."""
+    attention: tuple[Floats, Floats] | None = None
 
 
 def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> list[Hit]:

@@ -15,7 +15,7 @@ LONGEST_QUERY = 1000
 class Request:
     query: str
     limit: int
-    reranker: str
+    reranker: str = "auto"
     camera: str | None = None
     video: str | Path | None = None
     exact: bool = False

@@ -56,14 +56,15 @@ def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
         Seeds(footage_of(shard, query.temperature), np.array([hit.row for hit in own]), _strands(shard, own))
         for shard, own in by_shard.items()
     ]
-    refined, done = refine(model, Sentences(query.vector[None]), seeds), list[Hit]()
+    refined, done = refine(model, Sentences(query.vector[None], query.words), seeds), list[Hit]()
     for shard, own in by_shard.items():
         part = slice(len(done), len(done) + len(own))
         ranges = np.array([_rows_within(hit, *span_s) for hit, span_s in zip(own, refined.spans_s[part], strict=True)])
         candidates, _ = pool(Samples(shard.arrays.records, shard.arrays.vectors), ranges, query.background)
         scores = shard.score(query.vector, candidates)[0] / query.temperature + refined.corrections[part]
         for hit, span_s, score in zip(own, refined.spans_s[part].tolist(), scores.tolist(), strict=True):
-            done.append(replace(hit, span=Span(*span_s) if span_s[0] < span_s[1] else hit.span, score=score))
+            span = Span(*span_s) if span_s[0] < span_s[1] else hit.span
+            done.append(replace(hit, span=span, score=score, attention=refined.attention[len(done)]))
     return done
 
 

@@ -4,6 +4,16 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
+@dataclass(frozen=True, slots=True)
+class Attention:
+    """How much L-Net weighed each word at each step around the moment."""
+
+    words: list[str]
+    times_s: list[float]
+    weights: list[list[float]]
+    """One row for each time, which adds up to 1."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Moment:
     video: str
@@ -25,6 +35,9 @@ class Moment:
     """The frame that matches best."""
     window_s: tuple[float, float]
     """The span that coarse retrieval found, before the reranker moved it."""
+    verdict: str | None = None
+    """right or wrong, if someone judged this moment for this query."""
+    attention: Attention | None = None
 
 
 @dataclass(frozen=True, slots=True)

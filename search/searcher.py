@@ -1,25 +1,29 @@
 """The one ranking call behind the command line, Python, HTTP and the page."""
 
 import logging
-import math
 import threading
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from momentsearch.core.errors import MomentSearchError
 from momentsearch.encoders.encoder import Encoder
-from momentsearch.search.coarse import Hit
-from momentsearch.search.query import Query
+from momentsearch.search.confidence import confidences
+from momentsearch.search.judged import with_verdicts
+from momentsearch.search.moments import found_moment, moment_at
+from momentsearch.search.query import Query, embed_words, words_of
 from momentsearch.search.ranking import rank
 from momentsearch.search.request import Request
 from momentsearch.search.results import Moment, SearchResult
-from momentsearch.search.scope import resolve
+from momentsearch.search.scope import Scope, resolve
 from momentsearch.search.snapshot import Snapshot, open_snapshot
 from momentsearch.search.timing import Stopwatch
 from momentsearch.store.catalog import Catalog, CatalogUnavailable
-from momentsearch.store.videos import Video
+from momentsearch.store.rerankers import chosen, weights_path
+from momentsearch.store.verdicts import Verdict, read_verdicts
 
 if TYPE_CHECKING:
     from momentsearch.rerank.model import Reranker
@@ -50,25 +54,25 @@ class Searcher:
 
     def search(self, request: Request) -> SearchResult:
         watch, snapshot = Stopwatch(), self.snapshot()
-        scope = self._scope(snapshot, request.camera, None if request.video is None else str(request.video))
-        reranker = "acrn" if request.reranker == "auto" else request.reranker
-        moments = []
-        if scope.shards:
-            encoder = self._encoder_of(snapshot)
-            with watch("embed"):
-                query = Query(encoder.embed_queries([request.words])[0], encoder.background, encoder.card.temperature)
-            hits = rank(
-                scope,
-                query,
-                limit=request.limit,
-                model=None if reranker == "none" else _starter(reranker),
-                exact=request.exact,
-                watch=watch,
-            )
-            moments = [_moment(hit, video) for hit in hits for video in scope.videos_of[hit.content_id]]
-        return SearchResult(request.query, moments[: request.limit], reranker, scope.coverage, watch.milliseconds())
+        scope, (kind, _) = self._scope_of(snapshot, request), chosen(snapshot.winners, request.reranker)
+        verdicts = self._verdicts(request, scope)
+        model = self.model(snapshot, request.reranker) if kind != "none" and scope.shards else None
+        moments = self._moments(snapshot, replace(request, limit=request.limit + len(verdicts)), scope, model, watch)
+        moments = with_verdicts(moments, verdicts)[: request.limit]
+        return SearchResult(request.query, moments, kind, scope.coverage, watch.milliseconds())
 
-    def _encoder_of(self, snapshot: Snapshot) -> Encoder:
+    def trial(self, request: Request, model: "Reranker | None") -> list[Moment]:
+        """What this model would answer, without the help of verdicts."""
+        snapshot = self.snapshot()
+        return self._moments(snapshot, request, self._scope_of(snapshot, request), model, Stopwatch())[: request.limit]
+
+    def model(self, snapshot: Snapshot, name: str) -> "Reranker":
+        from momentsearch.rerank.weights import starter_path
+
+        kind, winner = chosen(snapshot.winners, name)
+        return _load(weights_path(self._home, winner.file) if winner else starter_path(kind), snapshot.encoder_id)
+
+    def encoder_of(self, snapshot: Snapshot) -> Encoder:
         """The model that made the index, whatever the settings name now."""
         encoder = self._get_encoder(snapshot.encoder_name or "")
         if encoder.id != snapshot.encoder_id:
@@ -77,26 +81,38 @@ class Searcher:
             )
         return encoder
 
+    def _scope_of(self, snapshot: Snapshot, request: Request) -> Scope:
+        return self._scope(snapshot, request.camera, None if request.video is None else str(request.video))
 
-@cache
-def _starter(kind: str) -> "Reranker":
-    from momentsearch.rerank.weights import load_weights, starter_path
+    def _moments(
+        self, snapshot: Snapshot, request: Request, scope: Scope, model: "Reranker | None", watch: Stopwatch
+    ) -> list[Moment]:
+        if not scope.shards:
+            return []
+        encoder, reads_words = self.encoder_of(snapshot), bool(model and model.reads_words)
+        with watch("embed"):
+            words = embed_words(encoder, [request.words]) if reads_words else None
+            query = Query(
+                encoder.embed_queries([request.words])[0], encoder.background, encoder.card.temperature, words
+            )
+        hits = rank(scope, query, limit=request.limit, model=model, exact=request.exact, watch=watch)
+        scores, spoken = confidences(hits, query, scope), words_of(request.words) if reads_words else []
+        return [
+            found_moment(hit, video, score, spoken)
+            for hit, score in zip(hits, scores, strict=True)
+            for video in scope.videos_of[hit.content_id]
+        ]
 
-    return load_weights(starter_path(kind))
+    def _verdicts(self, request: Request, scope: Scope) -> list[tuple[Verdict, Moment]]:
+        verdicts = []
+        with suppress(CatalogUnavailable), self._catalog.reading() as connection:
+            verdicts = read_verdicts(connection, request.words)
+        videos = {video.id: video for own in scope.videos_of.values() for video in own} if verdicts else {}
+        return [(one, moment_at(videos[one.video_id], one.span)) for one in verdicts if one.video_id in videos]
 
 
-def _moment(hit: Hit, video: Video) -> Moment:
-    # Hubness takes off only part of what everyday phrases score; a match has to beat them in full.
-    arrays = hit.shard.arrays
-    score = 1 / (1 + math.exp(-(hit.score - 4) / 2))
-    return Moment(
-        video=video.path,
-        video_id=video.id,
-        camera=video.camera,
-        start_s=round(hit.span.start_s, 3),
-        end_s=max(round(hit.span.end_s, 3), round(hit.span.start_s + 0.001, 3)),
-        score=round(score, 4),
-        weak=score < 0.5,
-        best_s=round(float(arrays.records["time_s"][hit.row]), 3),
-        window_s=(round(hit.window.start_s, 3), round(hit.window.end_s, 3)),
-    )
+@lru_cache(maxsize=8)
+def _load(path: Path, encoder_id: str | None) -> "Reranker":
+    from momentsearch.rerank.weights import load_weights
+
+    return load_weights(path, encoder_id)

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.features import DamagedStore
+from momentsearch.store.rerankers import Winner, read_winners
 from momentsearch.store.shards import Shard, shard_folder
 from momentsearch.store.tables import archive, placements
 from momentsearch.store.videos import Video, read_videos
@@ -22,11 +23,13 @@ class Snapshot:
     shards: dict[str, Shard]
     placed: dict[str, set[int]]
     """The contents that each shard answers for."""
+    winners: list[Winner]
 
 
 def open_snapshot(home: Path, catalog: Catalog, device: str, previous: Snapshot | None) -> Snapshot:
     with catalog.reading() as connection:
         state = connection.execute(sa.select(archive)).one()
+        winners = read_winners(connection)
         videos, placed = read_videos(connection), defaultdict(set)
         query = sa.select(placements.c.shard, placements.c.content_id)
         for name, content_id in connection.execute(query.where(placements.c.encoder_id == state.encoder_id)):
@@ -38,4 +41,4 @@ def open_snapshot(home: Path, catalog: Catalog, device: str, previous: Snapshot 
         if catalog.generation() == state.generation:
             raise
         return open_snapshot(home, catalog, device, previous)  # a run merged that shard away just now
-    return Snapshot(state.generation, state.encoder_id, state.encoder_name, videos, shards, placed)
+    return Snapshot(state.generation, state.encoder_id, state.encoder_name, videos, shards, placed, winners)

@@ -8,6 +8,8 @@ from typing import Any
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
+    Double,
     Column,
     DateTime,
     ForeignKey,
@@ -124,4 +126,32 @@ runs = Table(
     Column("outcome", String(16), nullable=False),
     Column("error", Message),
     Column("report", JSON),
+)
+
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("query", Message, nullable=False),
+    Column("query_key", String(32), nullable=False, index=True),
+    Column("video_id", ForeignKey("videos.id", ondelete="CASCADE"), nullable=False, index=True),
+    # What the file held when it was judged. A recorder may reuse the name for other footage.
+    Column("digest", String(32), nullable=False),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("is_right", Boolean, nullable=False),
+    Column("created", Instant, nullable=False),
+)
+
+# Weights that won. The newest is in use, and rolling back removes it.
+rerankers = Table(
+    "rerankers",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", String(16), nullable=False),
+    Column("file", Text, nullable=False),
+    Column("encoder_id", String(32), nullable=False),
+    Column("judged_by", Text, nullable=False),
+    Column("gain", Double, nullable=False),
+    Column("created", Instant, nullable=False),
 )

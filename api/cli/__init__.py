@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from momentsearch.cli import indexing, searching, serving
+from momentsearch.cli import indexing, learning, searching, serving
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import printable
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (indexing.index, searching.search, indexing.status, serving.serve):
+for command in (indexing.index, searching.search, indexing.status, serving.serve, learning.train, learning.evaluate):
     app.command()(command)
 
 

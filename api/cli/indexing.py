@@ -54,7 +54,7 @@ def status(
         ("Catalog", state.catalog),
         ("Encoder", f"{state.encoder}, {state.encoder_runtime}, about {state.samples_per_minute} samples a minute"),
         ("Index", state.index_runtime),
-        ("Reranker", state.reranker),
+        ("Reranker", state.reranker + (f", with {state.reranker_weights}" if state.reranker_weights else "")),
         ("Videos", f"{counts}; {duration(state.footage_s)}" if counts else "none yet; run `momentsearch index FOLDER`"),
         *(("Folder", f.path + (f" (offline: {f.offline})" if f.offline else "")) for f in state.folders),
     ]

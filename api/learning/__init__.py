@@ -1,0 +1,1 @@
+"""Training and measuring rerankers: on an archive, or on a public set's features."""
