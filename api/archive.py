@@ -3,8 +3,9 @@
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.settings import RerankerName, Settings, default_home, load_settings
@@ -12,8 +13,11 @@ from momentsearch.core.spans import Span
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.encoders.runtimes import choose_device
 from momentsearch.indexer.report import IndexReport, Progress
-from momentsearch.search.request import Request, checked_query, tidy
+from momentsearch.search.moments import moment_at
+from momentsearch.search.naming import video_at
+from momentsearch.search.request import Request, SearchOptions, checked_query, tidy
 from momentsearch.search.results import Moment, SearchResult
+from momentsearch.search.saved import SavedSearches
 from momentsearch.search.searcher import Searcher
 from momentsearch.store import tables
 from momentsearch.store.cache import MediaCache
@@ -21,9 +25,10 @@ from momentsearch.store.catalog import Catalog
 from momentsearch.store.lock import writer_lock
 from momentsearch.store.rerankers import chosen, read_winners
 from momentsearch.store.verdicts import Verdict, read_verdicts, record_verdict
-from momentsearch.store.videos import Video, read_videos
+from momentsearch.store.videos import Video
 
 if TYPE_CHECKING:
+    from momentsearch.export import Exported
     from momentsearch.learning.adapting import TrainingReport
     from momentsearch.playback import Playable
     from momentsearch.status import Status
@@ -42,7 +47,9 @@ class Archive:
         self._encoders: dict[str, Encoder] = {}
         self._encoders_lock = threading.Lock()
         self._catalog = Catalog(home, settings.catalog.url)
-        self._searcher = Searcher(home, self._catalog, choose_device(settings.encoder.device), self._encoder)
+        self._searcher = Searcher(home, self._catalog, settings, self._encoder)
+        self.saved = SavedSearches(self._catalog, self._searcher)
+        """Searches that each run answers on its new footage."""
         self._cache = MediaCache(home, settings.serve.cache_mb << 20)
 
     @classmethod
@@ -58,42 +65,44 @@ class Archive:
         return cls(folder, load_settings(folder))
 
     def index(
-        self, *folders: PathLike, retry: bool = False, on_progress: Callable[[Progress], None] | None = None
+        self,
+        *folders: PathLike,
+        timezone: str | None = None,
+        retry: bool = False,
+        on_progress: Callable[[Progress], None] | None = None,
     ) -> IndexReport:
         """Indexes what is new or changed in the folders, and remembers them. With none, refreshes all.
 
         A file that cannot be read does not raise: it is in the report's `failures`. After three such runs it is
-        set aside until it changes, or `retry` is given.
+        set aside until it changes, or `retry` is given. `timezone` is that of the times in the file names, and is remembered.
         """
         from momentsearch.indexer.run import Run
 
         run = Run(self.home, self._catalog, self.settings, on_progress)
-        return run.index([Path(f) for f in folders], lambda: self._encoder(self.settings.encoder.model), retry=retry)
+        return run.index(
+            [Path(f) for f in folders],
+            lambda: self._encoder(self.settings.encoder.model),
+            self.saved.answer,
+            timezone=timezone,
+            retry=retry,
+        )
 
-    def search(
-        self,
-        query: str,
-        *,
-        limit: int | None = None,
-        camera: str | None = None,
-        video: PathLike | None = None,
-        reranker: RerankerName | None = None,
-        exact: bool = False,
-    ) -> SearchResult:
-        """The `limit` moments that match the sentence best, best first.
+    def search(self, query: str = "", **options: Unpack[SearchOptions]) -> SearchResult:
+        """The moments that match the sentence, or an example, best first. SearchOptions explains each option.
 
-        `video` is a file's path, a folder, or the end of a path. `exact` scores every candidate without FAISS.
+        The query may say "A but not B", or "A, then B within 60 s".
         """
         defaults = self.settings.search
-        request = Request(
-            query=query,
-            limit=defaults.limit if limit is None else limit,
-            reranker=reranker or defaults.reranker,
-            camera=camera,
-            video=None if video is None else os.fspath(video),
-            exact=exact,
-        )
-        return self._searcher.search(request)
+        options["limit"] = defaults.limit if options.get("limit") is None else options["limit"]
+        options["reranker"] = options.get("reranker") or defaults.reranker
+        return self._searcher.search(Request.of(query, options))
+
+    def moment(self, video: PathLike | int, time_s: float) -> Moment:
+        """The second around a time in a video, named by path or id, for use as `like`."""
+        source = self._named(video)
+        if not (pieces := self._searcher.snapshot().timelines.pieces(source, Span(time_s, time_s + 1))):
+            raise UsageError(f"{source.path} runs from 0 to {source.duration_s:g} s; choose a time within it.")
+        return replace(moment_at(pieces), best_s=pieces[0].span.start_s)
 
     def judge(
         self,
@@ -111,7 +120,7 @@ class Archive:
         given = Span(moment.start_s, moment.end_s)
         span = Span(given.start_s if start_s is None else start_s, given.end_s if end_s is None else end_s)
         video, words = self.video(moment.video_id), tidy(checked_query(query))
-        if not video.facts or span.start_s < 0 or span.end_s > video.facts.duration_s + 0.5:
+        if span.start_s < 0 or span.start_s >= video.duration_s:
             raise UsageError(f"{span.start_s:g} to {span.end_s:g} s does not lie within {video.path}.")
         with self._catalog.writing() as connection:
             record_verdict(connection, words, video, given, None)
@@ -170,25 +179,33 @@ class Archive:
 
     def video(self, video_id: int) -> Video:
         """The video that a moment's `video_id` names."""
-        from momentsearch.playback import NotFound
+        return self._searcher.snapshot().video(video_id)
 
-        with self._catalog.reading() as connection:
-            found = read_videos(connection, tables.videos.c.id == video_id) if 0 < video_id < 2**31 else []
-        if not found:
-            raise NotFound(f"The archive has no video {video_id}.")
-        return found[0]
+    def export(
+        self, video: PathLike | int, start_s: float, end_s: float, output: PathLike, *, overwrite: bool = False
+    ) -> "Exported":
+        """Cuts a clip from a video, named by path or id. Past its end, the clip runs on into the camera's next files."""
+        from momentsearch.export import export_span
+
+        return export_span(
+            self._searcher.snapshot().timelines,
+            self._named(video),
+            Span(start_s, end_s),
+            Path(output).expanduser(),
+            overwrite=overwrite,
+        )
 
     def thumbnail(self, video_id: int, time_s: float) -> Path:
         """A JPEG of the frame at time_s, in the cache."""
         from momentsearch.playback import thumbnail
 
-        return thumbnail(self._cache, self.video(video_id), time_s)
+        return thumbnail(self._cache, self._searcher.snapshot().timelines, self.video(video_id), time_s)
 
     def playable(self, video_id: int, span: Span | None = None) -> "Playable":
         """A file that browsers play: the span converted into the cache or, without one, the video itself."""
         from momentsearch.playback import playable
 
-        return playable(self._cache, self.video(video_id), span)
+        return playable(self._cache, self._searcher.snapshot().timelines, self.video(video_id), span)
 
     def close(self) -> None:
         self._catalog.close()
@@ -198,6 +215,13 @@ class Archive:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _named(self, video: PathLike | int) -> Video:
+        return (
+            self.video(video)
+            if isinstance(video, int)
+            else video_at(self._searcher.snapshot().videos, os.fspath(video))
+        )
 
     def _labels(self, path: PathLike) -> list[Verdict]:
         from momentsearch.learning.labels import read_labels

@@ -3,20 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from momentsearch.core.errors import MomentSearchError, UsageError
+import xxhash
+
+from momentsearch.core.errors import NotFound, UsageError
 from momentsearch.core.spans import Span
 from momentsearch.media.clips import PREVIEW, Part, write_clip
-from momentsearch.media.frames import Source
 from momentsearch.media.pictures import jpeg, picture_at
 from momentsearch.store.cache import MediaCache
+from momentsearch.store.timeline import Piece, Timelines
 from momentsearch.store.videos import Video
 
 LONGEST_PREVIEW_S = 1800
 _THUMBNAIL_PIXELS = 480
-
-
-class NotFound(MomentSearchError):
-    """There is no such video, or its file is not there now."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,39 +23,40 @@ class Playable:
     media_type: str
 
 
-def part_of(video: Video, span: Span) -> Part:
-    """What there is of the span in the video."""
-    facts = video.facts
-    if facts is None or not Path(video.path).is_file():
-        raise NotFound(f"{video.path} cannot be read now; check that its folder is online.")
-    if span.end_s <= 0 or span.start_s >= facts.duration_s:
-        raise UsageError(f"{Path(video.path).name} runs from 0 to {facts.duration_s:g} s; choose a time within it.")
-    within = Span(max(span.start_s, 0), min(span.end_s, facts.duration_s))
-    return Part(Source(Path(video.path), facts.origin_s, facts.regular), facts, within)
+def parts_of(pieces: list[Piece]) -> list[Part]:
+    return [Part(piece.video.source(), piece.video.facts, piece.span) for piece in pieces if piece.video.facts]
 
 
-def thumbnail(cache: MediaCache, video: Video, time_s: float) -> Path:
+def thumbnail(cache: MediaCache, timelines: Timelines, video: Video, time_s: float) -> Path:
+    piece = _pieces(timelines, video, Span(time_s - 0.1 * (0 <= video.duration_s - time_s < 0.01), time_s + 3))[0]
+    if not (piece.video.facts and piece.video.facts.width):
+        raise NotFound(f"{video.path} has sound only.")
+
     def make(path: Path) -> None:
-        part = part_of(video, Span(time_s, time_s + 1))
-        if not part.facts.width:
-            raise NotFound(f"{video.path} has sound only.")
-        path.write_bytes(jpeg(picture_at(part.source, time_s + 0.001, longest=_THUMBNAIL_PIXELS)))
+        path.write_bytes(jpeg(picture_at(piece.video.source(), piece.span.start_s + 1e-3, longest=_THUMBNAIL_PIXELS)))
 
-    return cache.get(f"{video.digest}-{time_s:.3f}.jpg", make)
+    return cache.get(f"{piece.video.digest}-{piece.span.start_s:.3f}.jpg", make)
 
 
 def plays_as_it_is(video: Video) -> bool:
     return bool(video.facts and video.facts.browser_type)
 
 
-def playable(cache: MediaCache, video: Video, span: Span | None) -> Playable:
+def playable(cache: MediaCache, timelines: Timelines, video: Video, span: Span | None) -> Playable:
     """With a span, a clip of just those seconds. Without, the file itself, if browsers can play it."""
     if span is None:
-        part = part_of(video, Span(0, 1))
-        if not part.facts.browser_type:
+        if not (video.facts and video.facts.browser_type):
             raise UsageError("Browsers cannot play this file as it is; ask for a start and an end.")
-        return Playable(part.source.path, part.facts.browser_type)
+        return Playable(video.source().path, video.facts.browser_type)
     if span.length_s > LONGEST_PREVIEW_S:
         raise UsageError(f"At most {LONGEST_PREVIEW_S} s can be converted for playing; ask for a shorter span.")
-    name = f"{video.digest}-{span.start_s:.3f}-{span.end_s:.3f}.mp4"
-    return Playable(cache.get(name, lambda path: write_clip([part_of(video, span)], path, PREVIEW)), "video/mp4")
+    pieces = _pieces(timelines, video, span)
+    key = xxhash.xxh3_64_hexdigest(repr([(piece.video.digest, piece.span) for piece in pieces]).encode())
+    path = cache.get(f"{video.digest}-{key}.mp4", lambda path: write_clip(parts_of(pieces), path, PREVIEW))
+    return Playable(path, "video/mp4")
+
+
+def _pieces(timelines: Timelines, video: Video, span: Span) -> list[Piece]:
+    if not (pieces := timelines.pieces(video, span)):
+        raise UsageError(f"{Path(video.path).name} runs from 0 to {video.duration_s:g} s; choose a time within it.")
+    return pieces

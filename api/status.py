@@ -27,6 +27,8 @@ class VideoStatus:
     duration_s: float | None
     camera: str
     start_time: str | None
+    start_time_from: str
+    """path, container or unknown; unknown is followed by the cause where a name is ambiguous."""
     error: str | None
     """Why it failed or is offline; for an indexed video, what was lost to damage."""
     width: int | None
@@ -74,7 +76,7 @@ class Status:
 
 def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
     with catalog.reading() as connection:
-        videos = read_videos(connection)
+        videos = read_videos(connection, settings)
         state = connection.execute(sa.select(archive)).one()
         kind, winner = chosen(read_winners(connection), settings.search.reranker)
         remembered = [FolderStatus(row.path, row.offline) for row in connection.execute(sa.select(folders))]
@@ -100,7 +102,8 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
                 state=video.state,
                 duration_s=round(video.facts.duration_s, 3) if video.facts else None,
                 camera=video.camera,
-                start_time=None,
+                start_time=video.clock_time(0),
+                start_time_from=video.start_from,
                 error=video.error,
                 width=video.facts.width or None if video.facts else None,
                 height=video.facts.height or None if video.facts else None,

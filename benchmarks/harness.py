@@ -1,8 +1,11 @@
 """What the benchmarks share: their options, the installed command, the scorer and tables."""
 
 import argparse
+import csv
 import json
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 COMMAND = Path(sys.executable).with_name("momentsearch")
+UNCUT_CAMERAS = "clip_15.mp4", "clip_26.mp4"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -28,10 +32,23 @@ class Bench:
         self.tools: Path = options.bench or self.data.parent / "bench"
         self.work: Path = options.work or self.scratch
 
-    def indexed(self, *sets: Path) -> Path:
+    def folder(self, name: str) -> Path:
+        """A set in the data folder, or the generated cameras of a seed, as cameras-1."""
+        if not name.startswith("cameras-"):
+            return self.data / name
+        if not (self.work / name / "queries.jsonl").exists():
+            script = [sys.executable, self.tools / "make_cameras.py", self.work / name]
+            subprocess.run([*script, "--seed", name.removeprefix("cameras-")], check=True)
+        return self.work / name
+
+    def indexed(self, *names: str) -> Path:
         """The home of an archive of these sets, with default settings."""
-        home = self.work / "+".join(folder.name for folder in sets)
-        command(home, "index", *(folder / "videos" for folder in sets), "--json")
+        home = self.work / "homes" / "+".join(names)
+        if len(names) > 1 and not home.exists():  # features are by content, so nothing need be embedded twice
+            command(home, "status", "--json")
+            for name in names:
+                shutil.copytree(self.indexed(name) / "features", home / "features", dirs_exist_ok=True)
+        command(home, "index", *(self.folder(name) / "videos" for name in names), "--json")
         return home
 
     def score(self, truths: list[dict[str, Any]], results: list[dict[str, Any]]) -> dict[str, Any]:
@@ -41,6 +58,17 @@ class Bench:
     def search(self, home: Path, truths: list[dict[str, Any]], *options: str) -> list[dict[str, Any]]:
         queries = write_lines(self.scratch / "queries.jsonl", truths)
         return command(home, "search", "--queries", queries, "--limit", 10, "--json", *options)
+
+
+def falls(bench: Bench, archive: Any) -> tuple[int, float]:
+    """How many of the first 14 videos found show a fall, and the median error of the start in those."""
+    events = csv.DictReader((bench.data / "falls/events.tsv").read_text().splitlines(), delimiter="\t")
+    starts_s = {event["video"]: float(event["start_s"]) for event in events if event["label"].startswith("Fall")}
+    firsts: dict[str, float] = {}
+    for moment in archive.search("a person falls to the floor", limit=200, video=bench.data / "falls").moments:
+        firsts.setdefault(Path(moment.video).name, moment.start_s)
+    errors_s = [abs(firsts[name] - starts_s[name]) for name in list(firsts)[:14] if name in starts_s]
+    return len(errors_s), statistics.median(errors_s)
 
 
 def environment(home: Path) -> dict[str, str]:

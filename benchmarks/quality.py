@@ -1,9 +1,8 @@
 """How often the right seconds come first, with default settings and with each reranker."""
 
-from harness import Bench, parser, read_lines, row
+from harness import UNCUT_CAMERAS, Bench, parser, read_lines, row
 
 MEASURES = "R@1/hit", "R@1/0.5", "R@1/0.7", "R@10/hit", "mIoU", "kept", "refused"
-UNCUT_CAMERAS = "clip_15.mp4", "clip_26.mp4"
 
 
 def main() -> None:
@@ -14,7 +13,7 @@ def main() -> None:
     bench = Bench(options)
     row("set", "reranker", "queries", *MEASURES, heading=True)
     for name in options.sets:
-        home, truths = bench.indexed(bench.data / name), read_lines(bench.data / name / "queries.jsonl")
+        home, truths = bench.indexed(name), read_lines(bench.folder(name) / "queries.jsonl")
         parts = {name: range(len(truths))}
         if uncut := [i for i, truth in enumerate(truths) if any(m["video"] in UNCUT_CAMERAS for m in truth["moments"])]:
             parts[f"{name}, uncut cameras"] = uncut

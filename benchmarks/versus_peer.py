@@ -12,11 +12,11 @@ from harness import Bench, command, parser, read_lines, row, write_lines
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--peer-python", type=Path, required=True, help="a Python with framesieve and lancedb")
-    arguments.add_argument("--set", default="reels", help="a set in DATA, or the path of one")
+    arguments.add_argument("--set", default="reels", help="a set in DATA, or cameras-1")
     arguments.add_argument("--max-files", type=int, help="the first files only, since the peer is slow")
     options = arguments.parse_args()
     bench = Bench(options)
-    source, part = bench.data / options.set, bench.scratch / "part"
+    source, part = bench.folder(options.set), bench.scratch / "part"
     files = sorted(path for path in (source / "videos").rglob("*") if path.is_file())[: options.max_files]
     for path in files:
         (copy := part / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,10 @@ class UsageError(MomentSearchError, ValueError):
     """The request or a setting is wrong. The command line exits with status 2."""
 
 
+class NotFound(MomentSearchError):
+    """There is no such video, or its file is not there now."""
+
+
 class MediaError(MomentSearchError):
     """One file cannot be read as video or sound."""
 

@@ -1,6 +1,7 @@
 """What decoding a content taught us about it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +18,14 @@ class Facts:
     browser_type: str | None = None
     """The media type under which browsers play the file as it is, at its true times."""
     damage: str | None = None
+    created: float | None = None
+    """The clock time that the container gives, in seconds since 1970."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """An indexed file, with what is needed to find a time in it again."""
+
+    path: Path
+    origin_s: float | None
+    regular: bool

@@ -10,6 +10,7 @@ CHUNK_S = 600.0
 """No sample crosses a multiple of this, so that a run can resume there."""
 
 WHOLE_PICTURE = -1
+"""As a track number. Those of followed regions count up from 0, and those of tiles down from -2."""
 WHOLE_BOX = (0.0, 0.0, 1.0, 1.0)
 
 SAMPLE = np.dtype(

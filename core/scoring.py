@@ -9,13 +9,13 @@ from momentsearch.core.arrays import Floats
 Array = TypeVar("Array")
 
 _NEAREST_PHRASES = 8
-_HUB_SHARE = 0.5
+HUB_SHARE = 0.5
 
 
 def hubness(vectors: Floats, background: Floats) -> Floats:
     """What to take off each sample's cosine, because it matches everyday phrases that well anyway."""
     cosines = np.asarray(vectors, np.float32) @ background.T
-    return _HUB_SHARE * np.partition(cosines, -_NEAREST_PHRASES, axis=1)[:, -_NEAREST_PHRASES:].mean(1)
+    return HUB_SHARE * np.partition(cosines, -_NEAREST_PHRASES, axis=1)[:, -_NEAREST_PHRASES:].mean(1)
 
 
 def pooling_weights(start_s: Floats, end_s: Floats) -> Floats:

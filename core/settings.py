@@ -5,13 +5,16 @@ import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from momentsearch.core.boxes import Box, parse_box
+from momentsearch.core.clock import zone_named
 from momentsearch.core.errors import UsageError
 from momentsearch.core.files import read_text
+from momentsearch.core.recorders import compile_pattern
 
 RerankerName = Literal["auto", "acrn", "lnet", "none"]
 
@@ -54,12 +57,30 @@ class ServeSettings(Section):
     cache_mb: int = Field(2048, ge=1)
 
 
+class SourceSettings(Section):
+    """For one camera, or for all below one folder."""
+
+    timezone: str = ""
+    clock_error_s: float = Field(0, ge=-1e9, le=1e9)
+    pattern: str = ""
+    ignore: tuple[Annotated[Box, BeforeValidator(parse_box)], ...] = ()
+
+    @model_validator(mode="after")
+    def check(self) -> Self:
+        zone_named(self.timezone)
+        if self.pattern:
+            compile_pattern(self.pattern)
+        return self
+
+
 class Settings(Section):
     catalog: CatalogSettings = Field(default_factory=CatalogSettings)
     encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     index: IndexSettings = Field(default_factory=IndexSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
+    cameras: dict[str, SourceSettings] = {}
+    folders: dict[str, SourceSettings] = {}
 
 
 def default_home() -> Path:
@@ -80,7 +101,7 @@ def load_settings(home: Path) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
-        cause = fault["msg"].removeprefix("Value error, ")
+        cause = fault["msg"].removeprefix("Value error, ").rstrip(".")
         raise UsageError(f"{path}: {f'in {place}, ' if place else ''}{cause[0].lower()}{cause[1:]}.") from error
     if url := os.environ.get("MOMENTSEARCH_DATABASE_URL"):
         return settings.model_copy(update={"catalog": CatalogSettings(url=url)})

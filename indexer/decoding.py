@@ -16,7 +16,7 @@ from momentsearch.core.errors import MediaError, first_line
 from momentsearch.core.facts import Facts
 from momentsearch.core.samples import CHUNK_S
 from momentsearch.indexer.sampling import Batch, Sampler, Sampling
-from momentsearch.media.container import browser_type, open_media, picture_stream, sound_stream
+from momentsearch.media.container import browser_type, created, open_media, picture_stream, sound_stream
 from momentsearch.media.frames import Reader
 from momentsearch.media.pictures import pixel_shape, shown_size
 
@@ -70,6 +70,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
     if earlier and earlier.regular and job.from_s > _RESUME_LEAD_S:
         reader.seek(job.from_s - _RESUME_LEAD_S)
     sampler, chunk_end_s = Sampler(job.sampling), job.from_s + CHUNK_S
+    sampler.begin_chunk(int(job.from_s // CHUNK_S))
 
     def facts() -> Facts:
         timeline = reader.timeline
@@ -84,6 +85,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
             has_sound=sound_stream(container) is not None,
             browser_type=browser_type(container) if as_it_is else None,
             damage=" ".join(lost) or None,
+            created=created(container),
         )
 
     for item in _with_positions(reader):
@@ -96,6 +98,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
         if time_s >= chunk_end_s:
             yield sampler.finish(min(time_s, chunk_end_s))
             chunk_end_s = (time_s // CHUNK_S + 1) * CHUNK_S
+            sampler.begin_chunk(int(time_s // CHUNK_S))
             yield ChunkEnd(facts(), chunk_end_s - CHUNK_S, last=False)
         if time_s >= job.from_s and (batch := sampler.see(time_s, frame)):
             yield batch
@@ -113,7 +116,14 @@ def _measure_sound(container: InputContainer) -> Iterator[Message]:
     timeline = reader.timeline
     if not timeline.duration_s:
         raise MediaError("None of the file's sound decodes; it is damaged or empty.")
-    facts = Facts(timeline.duration_s, timeline.origin_s, timeline.regular, has_sound=True, damage=timeline.damage())
+    facts = Facts(
+        timeline.duration_s,
+        timeline.origin_s,
+        timeline.regular,
+        has_sound=True,
+        damage=timeline.damage(),
+        created=created(container),
+    )
     yield ChunkEnd(facts, facts.duration_s, last=True)
 
 

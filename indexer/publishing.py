@@ -93,6 +93,12 @@ class Publisher:
     def sweep(self) -> None:
         """Deletes the shards that nothing names, and forgets a folder whose videos have all moved away."""
         with self._catalog.writing() as connection:
+            # Left by a run that was killed before it published. Read again, they count as new footage.
+            cited = sa.union(
+                sa.select(placements.c.content_id),
+                sa.select(videos.c.content_id).where(videos.c.content_id.is_not(None)),
+            )
+            connection.execute(contents.delete().where(contents.c.id.not_in(cited)))
             live = set(connection.scalars(sa.select(placements.c.shard).distinct()))
             unused = ~sa.exists().where(videos.c.folder_id == folders.c.id)
             for path in connection.scalars(sa.select(folders.c.path).where(unused)).all():

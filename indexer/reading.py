@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from momentsearch.core.errors import MediaError
@@ -20,6 +20,7 @@ from momentsearch.indexer.sampling import Sampling
 from momentsearch.indexer.scan import Entry
 from momentsearch.indexer.survey import Task
 from momentsearch.indexer.worker import extract
+from momentsearch.store.clocks import Clocks
 from momentsearch.store.features import DamagedStore, Features
 
 
@@ -56,6 +57,7 @@ class Lanes:
         self._decoders = [Decoder(settings.index.decoder_timeout_s) for _ in range(count)]
         self._threads_each = max(1, core_count() // max(count, 1))
         self._sampling = Sampling(encoder.card.picture_size, samples_per_minute(settings))
+        self._clocks = Clocks(settings)
         self._waiting: queue.SimpleQueue[Task] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
         self._content_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -106,7 +108,8 @@ class Lanes:
                 remove(features.folder)
                 facts, covered_s, complete = features.progress()
             if not complete:
-                job = Job(Path(entry.path), self._sampling, self._threads_each, covered_s, facts)
+                sampling = replace(self._sampling, ignore=self._clocks.setup(entry.path, task.folder, None).ignore)
+                job = Job(Path(entry.path), sampling, self._threads_each, covered_s, facts)
                 facts = self._extract(task, job, decoder, features)
                 if _reading(_signature, entry) != entry.signature and _reading(_digest, entry) != content:
                     remove(features.folder)

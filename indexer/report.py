@@ -34,6 +34,8 @@ class IndexReport:
     """Each file that was indexed only in part, with what was lost."""
     offline: dict[str, str] = field(default_factory=dict)
     """Each folder that could not be read, with the cause."""
+    new_for_saved: dict[str, int] = field(default_factory=dict)
+    """How many moments each saved search gained."""
 
     @property
     def complete(self) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from momentsearch.core.clock import zone_named
 from momentsearch.core.errors import MomentSearchError, first_line
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
@@ -31,14 +32,25 @@ class Run:
         self._home, self._catalog, self._settings, self._on_progress = home, catalog, settings, on_progress
         self.report = IndexReport()
 
-    def index(self, given: Sequence[Path], get_encoder: Callable[[], Encoder], *, retry: bool) -> IndexReport:
+    def index(
+        self,
+        given: Sequence[Path],
+        get_encoder: Callable[[], Encoder],
+        answer_saved: Callable[[], dict[str, int]],
+        *,
+        timezone: str | None,
+        retry: bool,
+    ) -> IndexReport:
+        if timezone is not None:
+            zone_named(timezone)
         with writer_lock(self._home):
-            folder_ids = remember(self._catalog, given)
+            folder_ids = remember(self._catalog, given, timezone)
             with self._on_record():
                 encoder = get_encoder()
                 started = time.perf_counter()
                 publisher = Publisher(self._home, self._catalog, encoder, self.report)
                 publisher.compact()
+                publisher.sweep()
                 found = survey(self._catalog, self._home, self._scope(folder_ids, encoder), encoder.id, retry=retry)
                 self.report.unchanged, self.report.set_aside = found.unchanged, found.set_aside
                 self.report.offline = found.offline
@@ -52,6 +64,7 @@ class Run:
                 publisher.compact()
                 publisher.sweep()
                 self.report.seconds = round(time.perf_counter() - started, 3)
+                self.report.new_for_saved = answer_saved()
         return self.report
 
     def _scope(self, folder_ids: Sequence[int], encoder: Encoder) -> Sequence[int]:

@@ -1,18 +1,24 @@
-"""Chooses the frames to embed: one for each stretch in which the picture stays much the same."""
+"""Chooses what to embed: a picture for each stretch that stays much the same and, on a fixed camera, what changes."""
 
+import itertools
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import av
 import numpy as np
 
 from momentsearch.core.arrays import Floats, Pixels, Records
+from momentsearch.core.boxes import Box, area, enclosing
 from momentsearch.core.samples import SAMPLE, WHOLE_BOX, WHOLE_PICTURE
-from momentsearch.indexer.looks import PROBE_HEIGHT, PROBE_WIDTH, changed_share, look, shrink
-from momentsearch.indexer.merging import group_neighbours
-from momentsearch.media.pictures import Scaler
+from momentsearch.indexer.glances import Glance, Row, summarise
+from momentsearch.indexer.looks import Prober, changed_share, look, shrink
+from momentsearch.indexer.motion import Background
+from momentsearch.indexer.tiling import Tiler
+from momentsearch.indexer.tracking import Tracker
+from momentsearch.media.pictures import Scaler, cropped
 
-_PROBES_PER_S = 4
+_PROBE_S = 0.25
 _GLANCE_S = 0.95
 _WINDOW_S = 60.0
 _LEAST_SAMPLES = 4
@@ -20,12 +26,16 @@ _CUT = 0.04  # squared distance between two looks
 _NOISE_LEVELS = 6
 # Two stretches that differ as a second of one scene does from another scene stay apart, whatever the budget.
 _DISTINCT = 0.25
+# A camera counts as fixed once its background has held this long; a shot in edited video seldom does.
+_FIXED_AFTER_S = 40.0
+_LARGE = 0.1  # of the picture: a region that the whole picture shows well enough too
 
 
 @dataclass(frozen=True, slots=True)
 class Sampling:
     picture_size: int
     per_minute: int
+    ignore: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,66 +44,105 @@ class Batch:
     pictures: Pixels
 
 
-@dataclass(slots=True)
-class _Glance:
-    """About a second of footage with no cut in it, or longer if nothing changes."""
-
-    start_s: float
-    small: Floats
-    look: Floats
-    picture: Pixels
-    activity: float
-
-
 class Sampler:
     """Holds at most a minute of glances, so memory does not depend on the file's length."""
 
     def __init__(self, sampling: Sampling) -> None:
-        self._sampling = sampling
-        self._probe, self._scaler = Scaler("yuv444p", "AREA"), Scaler()
-        self._glances: list[_Glance] = []
-        self._last_look: Floats | None = None
-        self._next_probe_s = -math.inf
+        self._sampling, self._prober, self._scaler, self._full_size = sampling, Prober(), Scaler(), Scaler()
+        self._ids = itertools.count()
+        self._tracker = Tracker(lambda: next(self._ids))
+        self._glances: list[Glance] = []
+        self._tiler = Tiler(sampling.picture_size, lambda: next(self._ids))
+        self._background: Background | None = None
+        self._shown = self._look = np.empty(0, np.float32)
+        self._probed_s = self._next_probe_s = self._lost_s = self._calm_s = self._window_s = -math.inf
+        self._was_busy = False
+
+    def begin_chunk(self, number: int) -> None:
+        """Track numbers do not depend on earlier chunks, so that a resumed run cannot repeat one."""
+        self._ids = itertools.count(number * 10_000)
 
     def see(self, time_s: float, frame: av.VideoFrame) -> Batch | None:
         if time_s < self._next_probe_s:
             return None
-        self._next_probe_s = (math.floor(time_s * _PROBES_PER_S + 1e-6) + 1) / _PROBES_PER_S - 1e-6
-        small = shrink(self._probe.planes(frame, PROBE_WIDTH, PROBE_HEIGHT), 5)
-        before, self._last_look = self._last_look, (now := look(small))
-        activity = 0.0
-        if self._glances and before is not None:
-            current = self._glances[-1]
-            activity = changed_share(current.small, small, by=_NOISE_LEVELS)
-            is_cut = float((now - before) @ (now - before)) > _CUT
-            if not activity or (not is_cut and time_s - current.start_s < _GLANCE_S):
-                return None
-        size = self._sampling.picture_size
-        self._glances.append(_Glance(time_s, small, now, self._scaler.upright(frame, size, size), activity))
-        if time_s - self._glances[0].start_s < _WINDOW_S:
+        self._next_probe_s = (math.floor(time_s / _PROBE_S + 1e-6) + 1) * _PROBE_S - 1e-6
+        if not self._glances:
+            self._window_s = self._calm_s = self._probed_s = time_s
+            self._tiler.end(time_s)
+        probe = self._prober.probe(frame)
+        busy, renewed = self._watch(time_s, frame, probe)
+        # Once a camera is known to be fixed, its whole picture matters only around large changes.
+        if not self._glances or busy or self._was_busy or renewed or time_s - max(self._lost_s, 0) < _FIXED_AFTER_S:
+            self._glance(time_s, frame, shrink(probe, 5), busy=busy, renewed=renewed)
+        if renewed:
+            self._tiler.end(time_s)
+        elif not busy and self._is_fixed(time_s):
+            self._tiler.see(time_s, frame)
+        self._probed_s = time_s
+        if time_s - self._window_s < _WINDOW_S:
             return None
-        return self._choose(time_s + 1 / _PROBES_PER_S, hold_last=True)
+        return self._choose(time_s + _PROBE_S, last=False)
 
     def finish(self, end_s: float) -> Batch:
-        return self._choose(end_s, hold_last=False)
+        return self._choose(end_s, last=True)
 
-    def _choose(self, end_s: float, *, hold_last: bool) -> Batch:
-        glances, size = self._glances, self._sampling.picture_size
-        if not glances:
-            return Batch(np.empty(0, SAMPLE), np.empty((0, size, size, 3), np.uint8))
-        edges_s = np.array([*(glance.start_s for glance in glances), max(end_s, glances[-1].start_s + 1e-3)])
-        looks, lengths_s = np.array([glance.look for glance in glances]), np.diff(edges_s)
-        # A long, still stretch earns no more samples than a minute does.
-        budget = math.ceil(min(edges_s[-1] - edges_s[0], 1.5 * _WINDOW_S) * self._sampling.per_minute / 60 - 0.5)
-        groups = group_neighbours(looks, lengths_s, most=max(budget, _LEAST_SAMPLES), keep_above=_DISTINCT)
-        # The last group may go on, so it waits for the next window.
-        self._glances = glances[groups.pop()[0] :] if hold_last and len(groups) > 1 else []
-        records, pictures = [], []
-        for first, stop in groups:
-            weights = lengths_s[first:stop]
-            offsets = looks[first:stop] - np.average(looks[first:stop], 0, weights)
-            typical = glances[first + int(np.argmin((offsets**2).sum(1)))]
-            activity = sum(glance.activity for glance in glances[first:stop]) / max(weights.sum(), 1)
-            records.append((edges_s[first], edges_s[stop], typical.start_s, WHOLE_BOX, WHOLE_PICTURE, activity))
-            pictures.append(typical.picture)
-        return Batch(np.array(records, SAMPLE), np.stack(pictures))
+    def _watch(self, time_s: float, frame: av.VideoFrame, probe: Floats) -> tuple[bool, bool]:
+        """Whether much of the picture is changing, and whether the background is now another."""
+        if self._background is None:
+            self._background = Background(probe, self._sampling.ignore)
+            return False, False
+        boxes = self._background.regions(probe, time_s - self._probed_s)
+        share = self._background.changed_share
+        if share < 0.5 and not (boxes and share > 0.1 and area(enclosing(boxes)) > 0.75):
+            self._calm_s = time_s
+        elif time_s - self._calm_s > 1.5 or not self._is_fixed(time_s):
+            # A cut, or the camera moves: what was followed until now was not seen by a fixed camera.
+            if time_s - max(self._lost_s, 0) < _FIXED_AFTER_S:
+                self._tracker.forget()
+                self._tiler.forget()
+            self._background, self._lost_s, self._calm_s = Background(probe, self._sampling.ignore), time_s, time_s
+            return True, True
+        full_size = cache(lambda: self._full_size.whole(frame))
+        between_s = max((self._probed_s + time_s) / 2, time_s - _PROBE_S)
+        size = self._sampling.picture_size
+        self._tracker.see(boxes, between_s, time_s, time_s + _PROBE_S / 2, lambda box: cropped(full_size(), box, size))
+        return sum(map(area, boxes)) >= _LARGE or len(boxes) > 4, self._background.settled
+
+    def _is_fixed(self, time_s: float) -> bool:
+        return time_s - self._lost_s >= _FIXED_AFTER_S
+
+    def _glance(self, time_s: float, frame: av.VideoFrame, small: Floats, *, busy: bool, renewed: bool) -> None:
+        before, self._look = self._look, look(small)
+        turned = (renewed and self._is_fixed(time_s)) or busy != self._was_busy
+        if self._glances:
+            is_cut = float((self._look - before) @ (self._look - before)) > _CUT
+            is_due = is_cut or time_s - self._glances[-1].start_s >= _GLANCE_S
+            if not (is_due and (turned or changed_share(self._shown, small, by=_NOISE_LEVELS))):
+                return
+        size, activity = self._sampling.picture_size, self._background.changed_share if self._background else 0
+        picture = self._scaler.upright(frame, size, size)
+        # Activity of exactly 0 marks a glance that adds nothing to an idle one before it.
+        activity = max(activity, 1e-6) * (busy or turned)
+        self._glances.append(Glance(time_s, time_s, self._look, picture, WHOLE_BOX, activity))
+        self._shown, self._was_busy = small, busy
+
+    def _choose(self, end_s: float, *, last: bool) -> Batch:
+        size, rows = self._sampling.picture_size, list[Row]()
+        if glances := self._glances:
+            budget = math.ceil(min(end_s - glances[0].start_s, 1.5 * _WINDOW_S) * self._sampling.per_minute / 60 - 0.5)
+            budget, fixed = max(budget, _LEAST_SAMPLES), self._is_fixed(end_s)
+            if fixed:
+                rows += self._tracker.take(budget, end_s if last else None)
+                steady_from_s = self._lost_s + _GLANCE_S
+                glances = [glances[0], *(g for g in glances[1:] if g.activity or g.start_s < steady_from_s)]
+            elif last:
+                self._tracker.forget()
+            wholes = summarise(glances, end_s, WHOLE_PICTURE, most=budget, keep_above=_DISTINCT)
+            # The last stretch may go on, so it waits for the next window.
+            held_from_s = math.inf if last else wholes.pop()[0][0]
+            self._glances, self._window_s = [glance for glance in glances if glance.start_s >= held_from_s], end_s
+            if last:
+                self._tiler.end(end_s)
+            rows += wholes + self._tiler.take()
+        pictures = np.stack([picture for _, picture in rows]) if rows else np.empty((0, size, size, 3), np.uint8)
+        return Batch(np.array([record for record, _ in rows], SAMPLE), pictures)

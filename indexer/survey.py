@@ -12,8 +12,8 @@ from momentsearch.core.errors import UsageError
 from momentsearch.core.settings import model_cache
 from momentsearch.indexer.scan import Entry, Listing, scan
 from momentsearch.store.catalog import Catalog
+from momentsearch.store.clocks import is_within
 from momentsearch.store.tables import contents, folders, placements, videos
-from momentsearch.store.videos import is_within
 
 MOST_FAILURES = 3
 
@@ -26,6 +26,7 @@ class Task:
     """Of the content that the catalog has for this path."""
     untouched: bool
     """The file is as it was, so known_digest holds without reading it."""
+    folder: str
 
 
 @dataclass
@@ -38,9 +39,9 @@ class Survey:
     offline: dict[str, str] = field(default_factory=dict)
 
 
-def remember(catalog: Catalog, given: Sequence[Path]) -> list[int]:
+def remember(catalog: Catalog, given: Sequence[Path], timezone: str | None) -> list[int]:
     """The ids of the folders that a run over `given` covers: all of them, if it names none."""
-    with catalog.writing() as connection:
+    with catalog.writing() if timezone is None else catalog.publishing() as connection:
         known = {row.path: row.id for row in connection.execute(sa.select(folders))}
         if not given and not known:
             raise UsageError("No folder has been indexed yet; name one, as in `momentsearch index ~/recordings`.")
@@ -60,6 +61,8 @@ def remember(catalog: Catalog, given: Sequence[Path]) -> list[int]:
                     folders.insert().values(path=path).returning(folders.c.id)
                 ).scalar_one()
             chosen |= {known[outer], *(id_ for old, id_ in known.items() if is_within(old, path))}
+        if timezone is not None:
+            connection.execute(folders.update().where(folders.c.id.in_(chosen)).values(timezone=timezone))
     return sorted(chosen)
 
 
@@ -108,7 +111,7 @@ def _compare(catalog: Catalog, folder: sa.Row, listing: Listing, encoder_id: str
         elif untouched and state == "failed" and failures >= MOST_FAILURES and not retry:
             found.set_aside += 1
         else:
-            found.tasks.append(Task(entry, video_id, digest, untouched and digest is not None))
+            found.tasks.append(Task(entry, video_id, digest, untouched and digest is not None, folder.path))
     unreachable = []
     for path, row in known.items():
         if blocked := next((place for place in listing.unreadable if is_within(path, place)), None):
@@ -121,10 +124,10 @@ def _compare(catalog: Catalog, folder: sa.Row, listing: Listing, encoder_id: str
         if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is denied
             found.offline.setdefault(path, f"{cause}.")
     if new or unreachable:
-        _record(catalog, folder.id, new, unreachable, found)
+        _record(catalog, folder, new, unreachable, found)
 
 
-def _record(catalog: Catalog, folder_id: int, new: list[Entry], unreachable: list[dict], found: Survey) -> None:
+def _record(catalog: Catalog, folder: sa.Row, new: list[Entry], unreachable: list[dict], found: Survey) -> None:
     now = datetime.now(UTC)
     with catalog.publishing() as connection:
         if unreachable:
@@ -133,6 +136,6 @@ def _record(catalog: Catalog, folder_id: int, new: list[Entry], unreachable: lis
                 change.values(state="offline", error=sa.bindparam("cause"), state_since=now), unreachable
             )
         if new:
-            rows = [dict(folder_id=folder_id, path=e.path, state="pending", state_since=now, failures=0) for e in new]
+            rows = [dict(folder_id=folder.id, path=e.path, state="pending", state_since=now, failures=0) for e in new]
             ids = dict(connection.execute(videos.insert().returning(videos.c.path, videos.c.id), rows).all())
-            found.tasks += [Task(entry, ids[entry.path], None, False) for entry in new]
+            found.tasks += [Task(entry, ids[entry.path], None, False, folder.path) for entry in new]

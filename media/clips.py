@@ -9,9 +9,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from momentsearch.core.facts import Facts
+from momentsearch.core.facts import Facts, Source
 from momentsearch.core.spans import Span
-from momentsearch.media.frames import Source, pictures_from
+from momentsearch.media.frames import pictures_from
 from momentsearch.media.pictures import Scaler, fitted, quarter_turns
 from momentsearch.media.sound import sound_between
 

@@ -1,5 +1,7 @@
 """Opens a media file, and nothing that the file points to."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import av
@@ -56,3 +58,12 @@ def browser_type(container: InputContainer) -> str | None:
     plain = codec.name == "h264" and codec.pix_fmt in ("yuv420p", "yuvj420p") and sound_codec in ("aac", "mp3")
     # A fragmented file lists no frames in its header, and browsers cannot seek in it.
     return "video/mp4" if plain and "mp4" in container.format.name and picture.frames else None
+
+
+def created(container: InputContainer) -> float | None:
+    """When the container says that the recording began. An unset clock says 1904 or 1970."""
+    for tag in "com.apple.quicktime.creationdate", "creation_time":
+        with suppress(KeyError, ValueError):
+            if (instant := datetime.fromisoformat(container.metadata[tag])).year > 1980:
+                return instant.replace(tzinfo=instant.tzinfo or UTC).timestamp()
+    return None

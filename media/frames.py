@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from pathlib import Path
 from typing import Any
 
 import av
 from av.container import InputContainer
 
 from momentsearch.core.errors import MediaError
+from momentsearch.core.facts import Source
 from momentsearch.core.spans import Span, clock_face, joined
 from momentsearch.media.container import open_media, picture_stream
 
@@ -135,15 +135,6 @@ class Reader:
                 raise MediaError(f"The file cannot be read: {error.strerror}.") from error
             except (av.FFmpegError, IndexError):  # PyAV raises IndexError for a stream that appears mid-file
                 errors, self._damaged = errors + 1, True
-
-
-@dataclass(frozen=True, slots=True)
-class Source:
-    """An indexed file, with what is needed to find a time in it again."""
-
-    path: Path
-    origin_s: float | None
-    regular: bool
 
 
 def pictures_from(source: Source, start_s: float) -> Iterator[tuple[float, av.VideoFrame]]:

@@ -9,9 +9,11 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from momentsearch.core.arrays import Pixels
+from momentsearch.core.boxes import Box
 from momentsearch.core.errors import MediaError
+from momentsearch.core.facts import Source
 from momentsearch.media.container import open_media, picture_stream
-from momentsearch.media.frames import Source, pictures_from
+from momentsearch.media.frames import pictures_from
 
 
 class Scaler:
@@ -25,6 +27,10 @@ class Scaler:
         """The whole frame as (height, width, 3), turned as a player would show it."""
         return self._scaled(frame, width, height, axes=(0, 1))
 
+    def whole(self, frame: av.VideoFrame) -> Pixels:
+        """The same at the frame's own size."""
+        return self.upright(frame, *shown_size(frame, Fraction(1)))
+
     def planes(self, frame: av.VideoFrame, width: int, height: int) -> Pixels:
         """The same as (3, height, width), for a planar format."""
         return self._scaled(frame, width, height, axes=(1, 2))
@@ -37,6 +43,16 @@ class Scaler:
             frame, width, height, self._format, interpolation=self._interpolation, threads=1
         )
         return np.ascontiguousarray(np.rot90(scaled.to_ndarray(), turns, axes), np.uint8)
+
+
+def cropped(whole: Pixels, box: Box, size: int, *, margin: float = 0.06) -> Pixels:
+    """A part of the picture as the encoder takes it: with a little around it, and not squeezed beyond recognition."""
+    limits = np.array(whole.shape[1::-1])
+    low, high = np.array(box[:2]) * limits, np.array(box[2:]) * limits
+    sides = (high - low) * (1 + 2 * margin)
+    sides = np.maximum(sides, max(sides.max() / 1.6, size / 3)).clip(1, limits).round().astype(int)
+    x, y = ((low + high - sides) / 2).round().clip(0, limits - sides).astype(int)
+    return np.asarray(Image.fromarray(whole[y : y + sides[1], x : x + sides[0]]).resize((size, size)))
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:

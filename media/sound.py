@@ -7,8 +7,9 @@ import av
 import numpy as np
 
 from momentsearch.core.arrays import Floats
+from momentsearch.core.facts import Source
 from momentsearch.media.container import open_media, sound_stream
-from momentsearch.media.frames import Reader, Source
+from momentsearch.media.frames import Reader
 
 _TOLERANCE_S = 0.05
 _LEAD_S = 1.0

@@ -106,7 +106,7 @@ def _describe(*, scores: Tensor, cosines: Tensor, edges_s: Floats, valid: Tensor
     change = across(1)
     curves = [
         ((scores - peak) / depth).clamp_max(1) + 1,
-        ((scores - peak) / 6).tanh(),
+        ((scores - peak) / 4).asinh() / 2,
         *(part for curve in (change, before, wide) for part in (curve, _next(curve))),
         to_anchor,
         (distances @ near_anchor[..., None])[..., 0],

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, fields, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from momentsearch.core.arrays import Bools, Floats, Ints
-from momentsearch.core.scoring import blend, pooling_weights
+from momentsearch.core.arrays import Floats, Ints
+from momentsearch.core.scoring import blend
 
 STEPS = 32
 ANCHOR = STEPS // 2

@@ -25,7 +25,7 @@ _ABLATIONS = {
     "lnet-si": "self_interactor",
     "lnet-ua": "directional",
 }
-NAMES = (*_FAMILIES, *_ABLATIONS, "lnet-fb", "blind", "both")
+NAMES = (*_FAMILIES, *_ABLATIONS, "blind", "both")
 CONFIGURATIONS = "tuned", "paper"
 
 

@@ -25,7 +25,7 @@ def generate(random: np.random.Generator, *, events: int = 100, words: bool = Fa
     film = world.camera if random.random() < 0.4 else world.edited
     edges, vectors, found, strands = [], [], [], []  # type: ignore[var-annotated]
     while len(found) < events:
-        edges_s, samples, its_events = film(int(random.choice([1, 3, 8, 20, 20])))
+        edges_s, samples, its_events = film(int(random.choice([1, 1, 2, 2, 3, 8, 20, 20])))
         first = sum(map(len, vectors))
         strands += [(first, first + len(samples))] * len(its_events)
         edges.append(edges_s)
@@ -94,14 +94,17 @@ class _World:
         """Each event is a topic, shown in shots that may recur, with a cut or a dissolve to the next."""
         random, lengths, rows, events = self.random, [], [], []  # type: ignore[var-annotated]
         variety, dissolves = random.uniform(0.6, 1.7), random.random() < 0.12
+        stills = random.choice([0, 0, 0.05, 0.2, 0.9])
         for _ in range(count):
             length_s, topic = event_length_s(random, self.usual_s), self.topic()
             shot_lengths_s = self.split(length_s, random.choice([2, 3, 5, 8, 300]))
             shots = self.direction(int(random.integers(2, 5)) if random.random() < 0.5 else len(shot_lengths_s))
             shots *= variety * random.uniform(0.3, 1.2) * random.lognormal(0, 0.3, (len(shots), 1)).astype(np.float32)
+            if still := random.random() < stills:  # a slide, or a camera at rest: one sample, however long it lasts
+                shot_lengths_s = np.array([length_s])
             jitter, begins = variety * random.uniform(0.15, 0.9), len(rows)
             for index, shot_s in enumerate(shot_lengths_s):
-                parts_s = self.split(shot_s, self.sample_s)
+                parts_s = self.split(shot_s, np.inf if still else self.sample_s)
                 moves = jitter * (0.7 * self.direction(len(parts_s)) + self.wander(len(parts_s)))
                 rows += list(unit(topic + shots[index % len(shots)] + moves))
                 lengths += list(parts_s)

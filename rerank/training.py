@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import cast
 from pathlib import Path
+from typing import cast
 
 import torch
 import xxhash

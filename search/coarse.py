@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from momentsearch.core.arrays import Floats, Ints, best_first
+from momentsearch.core.arrays import Bools, Floats, Ints, best_first
+from momentsearch.core.boxes import Box
 from momentsearch.core.spans import Span
 from momentsearch.search.query import Query
 from momentsearch.search.scope import Scope, ShardScope
@@ -26,6 +27,9 @@ class Hit:
     span: Span
     score: float
     """Log odds."""
+    allowed: Bools | None
+    """The samples of its shard that pass the filters."""
+    box: Box | None = None
     attention: tuple[Floats, Floats] | None = None
 
 
@@ -35,7 +39,7 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> list[Hit
         return []
     found = [_proposals(part, query.vector, count, exact) for part in scope.shards]
     scored = [
-        part.shard.score(query.vector, part.shard.arrays.candidates[chosen])
+        part.shard.score(query.vector, part.shard.arrays.candidates[chosen], part.rows)
         for part, chosen in zip(scope.shards, found, strict=True)
     ]
     owners = np.repeat(np.arange(len(found)), [len(chosen) for chosen in found])
@@ -47,7 +51,16 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> list[Hit
         window = Span(float(shard.arrays.records["start_s"][first]), float(shard.arrays.records["end_s"][stop - 1]))
         content_id = int(shard.arrays.contents["id"][shard.content_of[candidates[index]]])
         hits.append(
-            Hit(shard, content_id, strand, int(rows[index]), window, window, float(scores[index]) / query.temperature)
+            Hit(
+                shard,
+                content_id,
+                strand,
+                int(rows[index]),
+                window,
+                window,
+                float(scores[index]) / query.temperature,
+                scope.shards[owners[index]].rows,
+            )
         )
     return hits
 
@@ -66,5 +79,8 @@ def _proposals(part: ShardScope, query: Floats, count: int, exact: bool) -> Ints
         return allowed
     blocks = np.split(allowed, range(_SCAN_BLOCK, len(allowed), _SCAN_BLOCK))
     return allowed[
-        best_first(np.concatenate([shard.score(query, shard.arrays.candidates[block])[0] for block in blocks]), count)
+        best_first(
+            np.concatenate([shard.score(query, shard.arrays.candidates[block], part.rows)[0] for block in blocks]),
+            count,
+        )
     ]

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from momentsearch.core.spans import Span
+from momentsearch.core.boxes import Box, shared_area
 from momentsearch.core.threads import single_threaded
 from momentsearch.search.coarse import Hit, retrieve
+from momentsearch.search.joining import with_track
 from momentsearch.search.query import Query
 from momentsearch.search.reranking import reranked
 from momentsearch.search.scope import Scope
@@ -37,7 +38,8 @@ def rank(
         with watch("retrieve"):
             seeds = distinct(retrieve(scope, query, count, exact=exact))
         with watch("rerank"):
-            hits = distinct(reranked(model, query, seeds[:wanted])) if model and seeds else seeds
+            hits = reranked(model, query, seeds[:wanted]) if model else seeds[:wanted]
+            hits = distinct(map(with_track, hits))
         if len(hits) >= limit or (count >= available and wanted >= len(seeds)):
             return hits[:limit]
         count, wanted = count * 3, wanted * 2
@@ -45,9 +47,23 @@ def rank(
 
 def distinct(hits: Iterable[Hit]) -> list[Hit]:
     """Best first, without those that mostly repeat a better one."""
-    kept, seen = [], defaultdict[int, list[Span]](list)
+    kept, seen = [], defaultdict[int, list[Hit]](list)
     for hit in sorted(hits, key=lambda hit: (-hit.score, hit.content_id, hit.span.start_s)):
-        if not any(hit.span.repeats(span) for span in seen[hit.content_id]):
+        others = seen[hit.content_id]
+        if not any(hit.span.repeats(other.span) and _same_thing(hit, other) for other in others):
             kept.append(hit)
-            seen[hit.content_id].append(hit.span)
+            others.append(hit)
     return kept
+
+
+def _same_thing(hit: Hit, other: Hit) -> bool:
+    """For two hits at one time. A passer-by is not the idle picture around it, nor someone else across the yard."""
+    if hit.strand == other.strand:
+        return True
+    records = hit.shard.arrays.records
+    boxes = (one.box or records["box"][one.row] for one in (hit, other))
+    return hit.span.iou(other.span) > 0.25 and not are_apart(*boxes)
+
+
+def are_apart(first: Box | None, second: Box | None) -> bool:
+    return first is not None and second is not None and not shared_area(first, second)

@@ -37,6 +37,8 @@ def _left_out(hit: Hit, query: Query, done: list[Hit]) -> Hit | None:
         return None
     arrays, rows = hit.shard.arrays, np.arange(*_rows_within(hit, hit.window.start_s, hit.window.end_s))
     scores = (hit.shard.cosines(query.vector, rows) - arrays.hubness[rows]) / query.temperature
+    if hit.allowed is not None:
+        scores[~hit.allowed[rows]] = -np.inf
     middles_s = (arrays.records["start_s"][rows] + arrays.records["end_s"][rows]) / 2
     free = scores > scores.max() - _NEARLY_AS_GOOD
     for other in done:
@@ -61,7 +63,9 @@ def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
         part = slice(len(done), len(done) + len(own))
         ranges = np.array([_rows_within(hit, *span_s) for hit, span_s in zip(own, refined.spans_s[part], strict=True)])
         candidates, _ = pool(Samples(shard.arrays.records, shard.arrays.vectors), ranges, query.background)
-        scores = shard.score(query.vector, candidates)[0] / query.temperature + refined.corrections[part]
+        scores = (
+            shard.score(query.vector, candidates, own[0].allowed)[0] / query.temperature + refined.corrections[part]
+        )
         for hit, span_s, score in zip(own, refined.spans_s[part].tolist(), scores.tolist(), strict=True):
             span = Span(*span_s) if span_s[0] < span_s[1] else hit.span
             done.append(replace(hit, span=span, score=score, attention=refined.attention[len(done)]))

@@ -14,6 +14,14 @@ class Attention:
     """One row for each time, which adds up to 1."""
 
 
+@dataclass(frozen=True, slots=True)
+class FilePart:
+    video: str
+    video_id: int
+    start_s: float
+    end_s: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Moment:
     video: str
@@ -21,8 +29,10 @@ class Moment:
     camera: str
     start_s: float
     end_s: float
+    """From the first frame of `video`. It lies beyond the file where the moment runs on into the camera's next."""
     start_time: str | None = None
     """The clock time of start_s, in ISO 8601 with an offset, where it is known."""
+    end_time: str | None = None
     score: float
     """From 0 to 1."""
     weak: bool
@@ -35,22 +45,39 @@ class Moment:
     """The frame that matches best."""
     window_s: tuple[float, float]
     """The span that coarse retrieval found, before the reranker moved it."""
+    parts: tuple[FilePart, ...] = ()
+    """The moment in each file that it lies in."""
     verdict: str | None = None
     """right or wrong, if someone judged this moment for this query."""
     attention: Attention | None = None
 
 
 @dataclass(frozen=True, slots=True)
+class Gap:
+    """A time at which a camera has no indexed recording."""
+
+    camera: str
+    start_time: str
+    end_time: str
+
+
+@dataclass(frozen=True, slots=True)
 class Coverage:
     searched_s: float = 0.0
     videos_not_searched: int = 0
-    """Videos that pass the filters, but are pending or failed."""
+    """Videos that pass the filters, but are pending or failed; and those that a time filter could not place."""
+    without_clock_s: float = 0.0
+    """Footage that a time filter could not place."""
+    gaps: tuple[Gap, ...] = ()
+    """The hundred longest, in time order."""
+    gap_count: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class SearchResult:
     query: str
     moments: list[Moment]
+    count: int
     reranker: str
     coverage: Coverage
     timings_ms: dict[str, float] = field(compare=False)

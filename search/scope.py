@@ -1,20 +1,27 @@
-"""Resolves a request's filters to the candidates that may answer it."""
+"""Resolves a request's filters to the samples and candidates that may answer it."""
 
-import difflib
-import os
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import tzinfo
+from functools import cache
 
 import numpy as np
 
-from momentsearch.core.arrays import Bools
+from momentsearch.core.arrays import Bools, Records
+from momentsearch.core.boxes import Box, area, shared_area
+from momentsearch.core.clock import TimeFilter, iso, parse_hours, parse_instant, parse_weekdays, zone_named
 from momentsearch.core.errors import UsageError
-from momentsearch.search.request import tidy
-from momentsearch.search.results import Coverage
+from momentsearch.core.samples import WHOLE_PICTURE
+from momentsearch.core.spans import Span
+from momentsearch.search.naming import cameras_named, videos_at
+from momentsearch.search.request import Filters
+from momentsearch.search.results import Coverage, Gap
 from momentsearch.search.snapshot import Snapshot
 from momentsearch.store.shards import Shard
-from momentsearch.store.videos import Video, is_within
+from momentsearch.store.timeline import gaps_in, on_clock
+from momentsearch.store.videos import Video
+
+_MOST_GAPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,8 @@ class ShardScope:
     allowed: Bools
     """For each candidate."""
     count: int
+    rows: Bools | None
+    """For each sample, where the filters cut through videos."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,51 +39,96 @@ class Scope:
     shards: list[ShardScope]
     videos_of: dict[int, list[Video]]
     """The videos that pass the filters, by content id."""
+    partly: dict[Video, list[Span]]
+    """Of those that pass only in part, the spans that do."""
     coverage: Coverage
 
 
-def resolve(snapshot: Snapshot, camera: str | None, video: str | None) -> Scope:
-    videos = snapshot.videos
-    if video is not None:
-        videos = videos_at(videos, video)
-    if camera is not None:
-        names = _cameras_named(snapshot.videos, camera)
+def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
+    time_filter = cache(lambda zone: _time_filter(filters, zone, now))
+    time_filter(zone_named(""))  # a mistyped time is reported even where no video has a clock
+    videos_of, partly = defaultdict[int, list[Video]](list), {}
+    searched_s, not_searched, without_clock_s = 0.0, 0, 0.0
+    for video in (videos := _chosen_videos(snapshot, filters)):
+        spans = None
+        if filters.by_clock and video.start is not None:
+            # The length of a file that is not indexed is unknown; an hour is as long as recorders make them.
+            if not (spans := time_filter(video.setup.zone).within(video.start, video.duration_s or 3600)):
+                continue
+        elif filters.by_clock:
+            not_searched, without_clock_s = not_searched + 1, without_clock_s + video.duration_s
+            continue
+        if not video.searchable or video.content_id is None or video.content_id not in snapshot.shard_of:
+            not_searched += 1
+            continue
+        videos_of[video.content_id].append(video)
+        searched_s += (passing_s := sum(span.length_s for span in spans) if spans else video.duration_s)
+        if spans and passing_s < video.duration_s - 1e-3:
+            partly[video] = spans
+    gaps, recorded = [], defaultdict(list)
+    for video in videos:
+        if video.start is not None and video.searchable:
+            recorded[video.camera, video.setup.zone].append(on_clock(video))
+    for (camera, zone), own in recorded.items():
+        passing = time_filter(zone)
+        ends = (None, None) if filters.video else (passing.since, passing.until and min(passing.until, now))
+        for gap in gaps_in(own, *ends):
+            if next(passing.pieces(gap.start_s, gap.end_s), None):
+                gaps.append((gap, camera, zone))
+    longest = sorted(sorted(gaps, key=lambda gap: -gap[0].length_s)[:_MOST_GAPS], key=lambda gap: gap[0])
+    listed = tuple(Gap(camera, iso(gap.start_s, zone), iso(gap.end_s, zone)) for gap, camera, zone in longest)
+    coverage = Coverage(round(searched_s, 3), not_searched, round(without_clock_s, 3), listed, len(gaps))
+    shards = [
+        _narrow(shard, snapshot.placed[name], videos_of, partly, filters.zone)
+        for name, shard in snapshot.shards.items()
+    ]
+    return Scope([part for part in shards if part.count], dict(videos_of), partly, coverage)
+
+
+def _narrow(
+    shard: Shard, live: set[int], videos_of: dict[int, list[Video]], partly: dict[Video, list[Span]], zone: Box | None
+) -> ShardScope:
+    arrays, ids = shard.arrays, live & videos_of.keys()
+    wanted = np.isin(arrays.contents["id"], list(ids))
+    allowed, rows = wanted[shard.content_of], in_zone(arrays.records, zone) if zone and ids else None
+    for content_id in (id_ for id_ in ids if all(v in partly or v.setup.ignore for v in videos_of[id_])):
+        rows, own = np.ones(len(arrays.records), bool) if rows is None else rows, shard.rows_of(content_id)
+        rows[own] &= np.any([_passing(arrays.records[own], v, partly.get(v)) for v in videos_of[content_id]], 0)
+    if rows is not None:
+        before = np.concatenate([[0], rows.cumsum()])
+        allowed &= before[arrays.candidates["stop"]] > before[arrays.candidates["first"]]
+    return ShardScope(shard, allowed, int(allowed.sum()), rows)
+
+
+def _passing(records: Records, video: Video, spans: list[Span] | None) -> Bools:
+    passing = np.full(len(records), spans is None)
+    for span in spans or []:
+        passing |= (records["start_s"] < span.end_s) & (records["end_s"] > span.start_s)
+    for box in video.setup.ignore:  # an area may have been set after the video was indexed
+        passing &= (shared_area(records["box"], box) < 0.8 * area(records["box"])) | (records["track"] == WHOLE_PICTURE)
+    return passing
+
+
+def in_zone(records: Records, zone: Box) -> Bools:
+    """Samples that lie for a good part in the zone, and regions that cover most of it."""
+    shared, is_part = shared_area(records["box"], zone), records["track"] != WHOLE_PICTURE
+    return (shared >= np.where(is_part, 0.4, 0.9) * area(records["box"])) | (is_part & (shared >= 0.6 * area(zone)))
+
+
+def _time_filter(filters: Filters, zone: tzinfo, now: float) -> TimeFilter:
+    since = None if filters.since is None else parse_instant(filters.since, zone, now)
+    until = None if filters.until is None else parse_instant(filters.until, zone, now, is_end=True)
+    if since is not None and until is not None and until <= since:
+        raise UsageError(f"The search would end at {iso(until, zone)}, before it starts at {iso(since, zone)}.")
+    hours = None if filters.hours is None else parse_hours(filters.hours)
+    return TimeFilter(zone, since, until, hours, None if filters.weekdays is None else parse_weekdays(filters.weekdays))
+
+
+def _chosen_videos(snapshot: Snapshot, filters: Filters) -> list[Video]:
+    videos = snapshot.videos if filters.video is None else videos_at(snapshot.videos, filters.video)
+    if filters.camera is not None:
+        names = cameras_named(snapshot.videos, filters.camera)
         videos = [video for video in videos if video.camera in names]
-    placed, videos_of = set().union(*snapshot.placed.values()), defaultdict(list)
-    searched_s, not_searched = 0.0, 0
-    for one in videos:
-        if one.searchable and one.content_id in placed and one.facts:
-            videos_of[one.content_id].append(one)
-            searched_s += one.facts.duration_s
-        else:
-            not_searched += one.state != "missing"
-    shards = []
-    for name, shard in snapshot.shards.items():
-        wanted = np.isin(shard.arrays.contents["id"], list(snapshot.placed[name] & videos_of.keys()))
-        if count := int((allowed := wanted[shard.content_of]).sum()):
-            shards.append(ShardScope(shard, allowed, count))
-    return Scope(shards, videos_of, Coverage(round(searched_s, 3), not_searched))  # type: ignore[arg-type]
-
-
-def videos_at(videos: list[Video], given: str) -> list[Video]:
-    """The video at a path, or all below a folder; failing that, those whose path ends as given."""
-    expanded = Path(given).expanduser()
-    for path in os.path.abspath(expanded), os.path.realpath(expanded):  # noqa: PTH100
-        if given and (found := [video for video in videos if is_within(video.path, path)]):
-            return found
-    ending = os.sep + _folded(str(expanded)).lstrip(os.sep)
-    if found := [video for video in videos if _folded(video.path).endswith(ending)]:
-        return found
-    raise UsageError(f"The archive has no video at {given}; `momentsearch status --videos` lists those that it has.")
-
-
-def _cameras_named(videos: list[Video], given: str) -> set[str]:
-    names = {video.camera for video in videos}
-    if found := {given} & names or {name for name in names if _folded(name) == _folded(given)}:
-        return found
-    nearest = difflib.get_close_matches(given, names, n=8, cutoff=0)
-    raise UsageError(f"There is no camera '{given}'; the archive has {', '.join(nearest) or 'none yet'}.")
-
-
-def _folded(text: str) -> str:
-    return (text.strip() if text.isascii() else tidy(text)).casefold()
+    if filters.contents:
+        videos = [video for video in videos if filters.contents[0] < (video.content_id or 0) <= filters.contents[1]]
+    return [video for video in videos if video.state != "missing"]

@@ -1,24 +1,27 @@
 """The one ranking call behind the command line, Python, HTTP and the page."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable
-from functools import lru_cache
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from momentsearch.core.errors import MomentSearchError
+from momentsearch.core.errors import MomentSearchError, NotFound
+from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
-from momentsearch.search.confidence import confidences
+from momentsearch.encoders.runtimes import choose_device
 from momentsearch.search.judged import with_verdicts
-from momentsearch.search.moments import found_moment, moment_at
-from momentsearch.search.query import Query, embed_words, words_of
-from momentsearch.search.ranking import rank
-from momentsearch.search.request import Request
+from momentsearch.search.moments import moment_at, within_scope
+from momentsearch.search.pictures import picture_moments
+from momentsearch.search.request import Filters, Request
 from momentsearch.search.results import Moment, SearchResult
 from momentsearch.search.scope import Scope, resolve
+from momentsearch.search.sequences import in_sequence, parse_sequence
 from momentsearch.search.snapshot import Snapshot, open_snapshot
 from momentsearch.search.timing import Stopwatch
 from momentsearch.store.catalog import Catalog, CatalogUnavailable
@@ -32,8 +35,9 @@ log = logging.getLogger(__name__)
 
 
 class Searcher:
-    def __init__(self, home: Path, catalog: Catalog, device: str, get_encoder: Callable[[str], Encoder]) -> None:
-        self._home, self._catalog, self._device, self._get_encoder = home, catalog, device, get_encoder
+    def __init__(self, home: Path, catalog: Catalog, settings: Settings, get_encoder: Callable[[str], Encoder]) -> None:
+        self._home, self._catalog, self._settings, self._get_encoder = home, catalog, settings, get_encoder
+        self._device = choose_device(settings.encoder.device)
         self._snapshot: Snapshot | None = None
         self._lock = threading.Lock()
         self._scope = lru_cache(maxsize=32)(resolve)
@@ -44,7 +48,9 @@ class Searcher:
             generation = self._catalog.generation()
             with self._lock:
                 if self._snapshot is None or self._snapshot.generation < generation:
-                    self._snapshot = open_snapshot(self._home, self._catalog, self._device, self._snapshot)
+                    self._snapshot = open_snapshot(
+                        self._home, self._catalog, self._settings, self._device, self._snapshot
+                    )
                     self._scope.cache_clear()
         except CatalogUnavailable as error:
             if self._snapshot is None:
@@ -54,17 +60,22 @@ class Searcher:
 
     def search(self, request: Request) -> SearchResult:
         watch, snapshot = Stopwatch(), self.snapshot()
-        scope, (kind, _) = self._scope_of(snapshot, request), chosen(snapshot.winners, request.reranker)
-        verdicts = self._verdicts(request, scope)
+        scope, (kind, _) = self.scope_of(snapshot, request.filters), chosen(snapshot.winners, request.reranker)
+        verdicts = self._verdicts(request, snapshot, scope)
         model = self.model(snapshot, request.reranker) if kind != "none" and scope.shards else None
-        moments = self._moments(snapshot, replace(request, limit=request.limit + len(verdicts)), scope, model, watch)
-        moments = with_verdicts(moments, verdicts)[: request.limit]
-        return SearchResult(request.query, moments, kind, scope.coverage, watch.milliseconds())
+        moments = self._moments(replace(request, limit=request.limit + len(verdicts)), snapshot, scope, model, watch)
+        moments = with_verdicts(moments, verdicts, add_unfound=request.filters.zone is None)
+        moments = (
+            in_time_order([m for m in moments if not m.weak], snapshot) if request.every else moments[: request.limit]
+        )
+        return SearchResult(request.query, moments, len(moments), kind, scope.coverage, watch.milliseconds())
 
     def trial(self, request: Request, model: "Reranker | None") -> list[Moment]:
         """What this model would answer, without the help of verdicts."""
         snapshot = self.snapshot()
-        return self._moments(snapshot, request, self._scope_of(snapshot, request), model, Stopwatch())[: request.limit]
+        return self._moments(request, snapshot, self.scope_of(snapshot, request.filters), model, Stopwatch())[
+            : request.limit
+        ]
 
     def model(self, snapshot: Snapshot, name: str) -> "Reranker":
         from momentsearch.rerank.weights import starter_path
@@ -81,34 +92,43 @@ class Searcher:
             )
         return encoder
 
-    def _scope_of(self, snapshot: Snapshot, request: Request) -> Scope:
-        return self._scope(snapshot, request.camera, None if request.video is None else str(request.video))
+    def scope_of(self, snapshot: Snapshot, filters: Filters) -> Scope:
+        # "An hour ago" moves on, so such a scope is kept for a few seconds only.
+        return self._scope(snapshot, filters, time.time() // 10 * 10 + 10 if filters.since or filters.until else 0)
 
     def _moments(
-        self, snapshot: Snapshot, request: Request, scope: Scope, model: "Reranker | None", watch: Stopwatch
+        self, request: Request, snapshot: Snapshot, scope: Scope, model: "Reranker | None", watch: Stopwatch
     ) -> list[Moment]:
         if not scope.shards:
             return []
-        encoder, reads_words = self.encoder_of(snapshot), bool(model and model.reads_words)
-        with watch("embed"):
-            words = embed_words(encoder, [request.words]) if reads_words else None
-            query = Query(
-                encoder.embed_queries([request.words])[0], encoder.background, encoder.card.temperature, words
-            )
-        hits = rank(scope, query, limit=request.limit, model=model, exact=request.exact, watch=watch)
-        scores, spoken = confidences(hits, query, scope), words_of(request.words) if reads_words else []
-        return [
-            found_moment(hit, video, score, spoken)
-            for hit, score in zip(hits, scores, strict=True)
-            for video in scope.videos_of[hit.content_id]
-        ]
+        if not (sequence := parse_sequence(request.words)):
+            return picture_moments(request, snapshot, scope, self.encoder_of(snapshot), model, watch)
+        # A rare pair can be made of two common things, so every confident match of each half takes part.
+        halves = (replace(request, query=words, every=True, limit=40) for words in (sequence.first, sequence.second))
+        firsts, seconds = (self._moments(half, snapshot, scope, model, watch) for half in halves)
+        return in_sequence(firsts, seconds, sequence.within_s, snapshot)
 
-    def _verdicts(self, request: Request, scope: Scope) -> list[tuple[Verdict, Moment]]:
-        verdicts = []
-        with suppress(CatalogUnavailable), self._catalog.reading() as connection:
-            verdicts = read_verdicts(connection, request.words)
-        videos = {video.id: video for own in scope.videos_of.values() for video in own} if verdicts else {}
-        return [(one, moment_at(videos[one.video_id], one.span)) for one in verdicts if one.video_id in videos]
+    def _verdicts(self, request: Request, snapshot: Snapshot, scope: Scope) -> list[tuple[Verdict, Moment]]:
+        verdicts, found = [], []
+        if request.image is None and not request.like:
+            with suppress(CatalogUnavailable), self._catalog.reading() as connection:
+                verdicts = read_verdicts(connection, request.words)
+        for verdict in verdicts:
+            with suppress(NotFound):  # judged in a video that was published after our snapshot
+                pieces = snapshot.timelines.pieces(snapshot.video(verdict.video_id), verdict.span)
+                if pieces and (pieces := within_scope(pieces, pieces[0].video, scope)):
+                    found.append((verdict, moment_at(pieces)))
+        return found
+
+
+def in_time_order(moments: list[Moment], snapshot: Snapshot) -> list[Moment]:
+    """Those without a clock time come last, by file."""
+
+    def place(moment: Moment) -> tuple[float, str, float]:
+        start = snapshot.video(moment.video_id).start
+        return math.inf if start is None else start + moment.start_s, moment.video, moment.start_s
+
+    return sorted(moments, key=place)
 
 
 @lru_cache(maxsize=8)

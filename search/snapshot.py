@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from momentsearch.core.errors import NotFound
+from momentsearch.core.settings import Settings
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.features import DamagedStore
 from momentsearch.store.rerankers import Winner, read_winners
 from momentsearch.store.shards import Shard, shard_folder
 from momentsearch.store.tables import archive, placements
+from momentsearch.store.timeline import Timelines
 from momentsearch.store.videos import Video, read_videos
 
 
@@ -25,12 +29,29 @@ class Snapshot:
     """The contents that each shard answers for."""
     winners: list[Winner]
 
+    @cached_property
+    def shard_of(self) -> dict[int, Shard]:
+        return {content_id: self.shards[name] for name, ids in self.placed.items() for content_id in ids}
 
-def open_snapshot(home: Path, catalog: Catalog, device: str, previous: Snapshot | None) -> Snapshot:
+    @cached_property
+    def timelines(self) -> Timelines:
+        return Timelines(self.videos)
+
+    def video(self, video_id: int) -> Video:
+        if video_id not in self._by_id:
+            raise NotFound(f"The archive has no video {video_id}.")
+        return self._by_id[video_id]
+
+    @cached_property
+    def _by_id(self) -> dict[int, Video]:
+        return {video.id: video for video in self.videos}
+
+
+def open_snapshot(home: Path, catalog: Catalog, settings: Settings, device: str, previous: Snapshot | None) -> Snapshot:
     with catalog.reading() as connection:
         state = connection.execute(sa.select(archive)).one()
         winners = read_winners(connection)
-        videos, placed = read_videos(connection), defaultdict(set)
+        videos, placed = read_videos(connection, settings), defaultdict(set)
         query = sa.select(placements.c.shard, placements.c.content_id)
         for name, content_id in connection.execute(query.where(placements.c.encoder_id == state.encoder_id)):
             placed[name].add(content_id)
@@ -40,5 +61,5 @@ def open_snapshot(home: Path, catalog: Catalog, device: str, previous: Snapshot 
     except DamagedStore:
         if catalog.generation() == state.generation:
             raise
-        return open_snapshot(home, catalog, device, previous)  # a run merged that shard away just now
+        return open_snapshot(home, catalog, settings, device, previous)  # a run merged that shard away just now
     return Snapshot(state.generation, state.encoder_id, state.encoder_name, videos, shards, placed, winners)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from momentsearch.core.arrays import Floats, Ints, Records, expand_ranges
+from momentsearch.core.arrays import Bools, Floats, Ints, Records, expand_ranges
 from momentsearch.core.files import atomically, require_format
 from momentsearch.core.samples import Samples
 from momentsearch.core.scoring import blend, hubness, pooling_weights
@@ -37,6 +37,8 @@ class ShardArrays:
     hubness: Floats
     entries: Ints
     """The candidate that each vector in the FAISS index stands for."""
+    phrase_margins: Floats
+    """For each background phrase, the most by which it beats the others on any sample."""
 
 
 class Shard:
@@ -56,12 +58,30 @@ class Shard:
         counts = self.arrays.contents["stop"] - self.arrays.contents["first"]
         return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
 
+    @cached_property
+    def vector_sum(self) -> Floats:
+        """Estimated from an even spread of the samples."""
+        step = len(self.arrays.vectors) // 2000 + 1
+        return widen(self.arrays.vectors[::step]).sum(0) * step
+
+    def rows_of(self, content_id: int) -> slice:
+        """All of one content's samples."""
+        _, first, stop = self.arrays.contents[self._places[content_id]].item()
+        if first == stop:
+            return slice(0, 0)
+        strands = self.arrays.strands[self.arrays.candidates["strand"][[first, stop - 1]]]
+        return slice(int(strands["first"][0]), int(strands["stop"][1]))
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {content_id: place for place, content_id in enumerate(self.arrays.contents["id"].tolist())}
+
     def cosines(self, query: Floats, rows: Ints) -> Floats:
         blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
         return np.concatenate([np.einsum("ij,j->i", widen(self.arrays.vectors[block]), query) for block in blocks])
 
-    def score(self, query: Floats, candidates: Records) -> tuple[Floats, Ints]:
-        """The exact score of each candidate, and the row of its best sample."""
+    def score(self, query: Floats, candidates: Records, allowed: Bools | None = None) -> tuple[Floats, Ints]:
+        """The exact score of each candidate, and the row of its best sample among those allowed."""
         lengths = candidates["stop"] - candidates["first"]
         rows, starts = expand_ranges(candidates["first"], candidates["stop"]), lengths.cumsum() - lengths
         distinct, places = np.unique(rows, return_inverse=True)
@@ -69,6 +89,8 @@ class Shard:
         weights = pooling_weights(records["start_s"], records["end_s"])[places]
         pooled = np.add.reduceat(cosines * weights, starts) / candidates["norm"] - candidates["hubness"]
         scores = cosines - self.arrays.hubness[rows]
+        if allowed is not None:
+            scores[~allowed[rows]] = -2
         best = np.maximum.reduceat(scores, starts)
         best_rows = np.minimum.reduceat(np.where(scores == np.repeat(best, lengths), rows, rows.max()), starts)
         return blend(pooled, best), best_rows

@@ -9,9 +9,9 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
-    Double,
     Column,
     DateTime,
+    Double,
     ForeignKey,
     Integer,
     LargeBinary,
@@ -154,4 +154,28 @@ rerankers = Table(
     Column("judged_by", Text, nullable=False),
     Column("gain", Double, nullable=False),
     Column("created", Instant, nullable=False),
+)
+
+saved_searches = Table(
+    "saved_searches",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Message, nullable=False, unique=True),
+    Column("query", Message, nullable=False),
+    Column("options", JSON, nullable=False),
+    # Contents are numbered as they arrive, so those above this id are new to the search.
+    Column("answered_through", Integer, nullable=False),
+    Column("error", Message),
+)
+
+saved_moments = Table(
+    "saved_moments",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("search_id", ForeignKey("saved_searches.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("video_id", ForeignKey("videos.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("start_s", Double, nullable=False),
+    Column("end_s", Double, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("seen", Boolean, nullable=False),
 )

@@ -1,22 +1,25 @@
 """Reads the catalog's videos, with all that is known of each."""
 
-import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import sqlalchemy as sa
 
-from momentsearch.core.facts import Facts
+from momentsearch.core.clock import iso
+from momentsearch.core.errors import NotFound
+from momentsearch.core.facts import Facts, Source
+from momentsearch.core.settings import Settings
+from momentsearch.store.clocks import Clocks, Setup
 from momentsearch.store.tables import contents, folders, videos
 
 State = Literal["indexed", "pending", "failed", "offline", "missing"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Video:
     id: int
     path: str
-    camera: str
     state: State
     error: str | None
     content_id: int | None
@@ -24,39 +27,44 @@ class Video:
     facts: Facts | None
     searchable: bool
     """An offline video that was indexed still answers searches."""
+    setup: Setup
+    start: float | None
+    """The clock time of its first frame, in seconds since 1970."""
+    start_from: str
+
+    @property
+    def camera(self) -> str:
+        return self.setup.camera
+
+    @property
+    def duration_s(self) -> float:
+        return self.facts.duration_s if self.facts else 0.0
+
+    def source(self) -> Source:
+        if self.facts is None or not Path(self.path).is_file():
+            raise NotFound(f"{self.path} cannot be read now; check that its folder is online.")
+        return Source(Path(self.path), self.facts.origin_s, self.facts.regular)
+
+    def clock_time(self, time_s: float) -> str | None:
+        return None if self.start is None else iso(self.start + time_s, self.setup.zone)
 
 
-def read_videos(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[Video]:
-    homes = {row.id: row for row in connection.execute(sa.select(folders))}
-    columns = videos.c.id, videos.c.path, videos.c.folder_id, videos.c.state, videos.c.error, videos.c.content_id
-    query = sa.select(*columns, contents.c.digest, contents.c.facts).select_from(videos.outerjoin(contents))
+def read_videos(connection: sa.Connection, settings: Settings) -> list[Video]:
+    homes, clocks = {row.id: row for row in connection.execute(sa.select(folders))}, Clocks(settings)
+    columns = videos.c.id, videos.c.path, videos.c.folder_id, videos.c.state, videos.c.error, videos.c.signature
+    query = sa.select(*columns, videos.c.content_id, contents.c.digest, contents.c.facts)
+    rows = connection.execute(query.select_from(videos.outerjoin(contents))).all()
     found = []
-    for id_, path, folder_id, state, error, content_id, digest, facts in connection.execute(
-        query.where(*where).order_by(videos.c.path)
+    # By stem, so that "a.mp4" comes before "a (1).mp4".
+    for id_, path, folder_id, state, error, signature, content_id, digest, stored in sorted(
+        rows, key=lambda row: row[1].rpartition(".")
     ):
-        folder = homes[folder_id]
-        offline = folder.offline and state != "missing"
-        found.append(
-            Video(
-                id=id_,
-                path=path,
-                camera=camera_of(path, folder.path),
-                state="offline" if offline else state,
-                error=folder.offline if offline else error,
-                content_id=content_id,
-                digest=digest,
-                facts=facts and Facts(**facts),
-                searchable=state in ("indexed", "offline") and content_id is not None,
-            )
-        )
+        folder, facts = homes[folder_id], stored and Facts(**stored)
+        offline, setup = folder.offline and state != "missing", clocks.setup(path, folder.path, folder.timezone)
+        modified = signature and int(signature.split(":")[1]) / 1e9
+        searchable = state in ("indexed", "offline") and content_id is not None
+        if offline:
+            state, error = "offline", folder.offline
+        start, start_from = clocks.start(setup, facts, modified)
+        found.append(Video(id_, path, state, error, content_id, digest, facts, searchable, setup, start, start_from))
     return found
-
-
-def camera_of(path: str, folder: str) -> str:
-    """The first folder below the indexed one, or the indexed one's own name for a file directly in it."""
-    first, more, _ = path[len(folder) :].lstrip(os.sep).partition(os.sep)
-    return first if more else folder.rpartition(os.sep)[2]
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

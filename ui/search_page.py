@@ -41,7 +41,10 @@ def show() -> None:
 
 
 def _card(archive: Archive, moment: Moment) -> dict[str, Any]:
-    base, direct = f"api/videos/{moment.video_id}", plays_as_it_is(archive.video(moment.video_id))
+    base, direct = (
+        f"api/videos/{moment.video_id}",
+        len(moment.parts) == 1 and plays_as_it_is(archive.video(moment.video_id)),
+    )
     end_s = min(moment.end_s, moment.start_s + LONGEST_PREVIEW_S)
     return {
         "title": printable(f"{moment.camera} · {Path(moment.video).name}"),

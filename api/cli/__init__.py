@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from momentsearch.cli import indexing, learning, searching, serving
+from momentsearch.cli import handing, indexing, learning, searching, serving
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import printable
 
@@ -18,7 +18,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (indexing.index, searching.search, indexing.status, serving.serve, learning.train, learning.evaluate):
+for command in (
+    indexing.index,
+    searching.search,
+    indexing.status,
+    serving.serve,
+    learning.train,
+    learning.evaluate,
+    handing.export,
+    handing.saved,
+):
     app.command()(command)
 
 

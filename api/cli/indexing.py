@@ -1,5 +1,6 @@
 """The commands that fill an archive and report on it."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ from momentsearch.cli.output import PARTLY_DONE, Json, duration, note, print_jso
 
 def index(
     folders: Annotated[list[Path] | None, typer.Argument(help="With none, all remembered folders.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The zone of the times in the file names.")] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Try files that were set aside again.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -19,6 +21,7 @@ def index(
     with momentsearch.Archive.open() as archive, progress_bar() as show:
         report = archive.index(
             *folders or [],
+            timezone=timezone,
             retry=retry,
             on_progress=lambda p: show(p.fraction, f"{p.files_done}/{p.files} files, {Path(p.current).name[:40]}"),
         )
@@ -27,6 +30,8 @@ def index(
             note(f"{label}: {path}: {cause}")
     if report.set_aside:
         note(f"{report.set_aside} set aside after failing three times; --retry tries again.")
+    for name, count in report.new_for_saved.items():
+        note(f"Saved search {name}: {count} new.")
     if as_json:
         print_json(asdict(report))
     else:
@@ -60,8 +65,22 @@ def status(
     ]
     if run := state.last_run:
         lines.append(("Last run", f"{run.started}, {run.outcome}" + (f": {run.error}" if run.error else "")))
+    if clocks := Counter(video.start_time_from.partition(":")[0] for video in state.videos):
+        lines.append(
+            (
+                "Clock",
+                ", ".join(
+                    f"{count} {name if name == 'unknown' else f'from the {name}'}" for name, count in clocks.items()
+                ),
+            )
+        )
     for video in state.videos:
-        if videos or (video.error and video.state != "offline"):
-            lines.append((video.state, video.path + (f": {video.error}" if video.error else "")))
+        if videos or (video.error and video.state != "offline") or ":" in video.start_time_from:
+            clock = (
+                f"{video.start_time}, from the {video.start_time_from}"
+                if video.start_time
+                else f"start {video.start_time_from}"
+            )
+            lines.append((video.state, f"{video.path} ({clock})" + (f": {video.error}" if video.error else "")))
     for label, text in lines:
         say(f"{label:9} {text}")

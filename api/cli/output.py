@@ -5,11 +5,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from momentsearch.core.files import printable
+from momentsearch.core.spans import clock_face
+
+if TYPE_CHECKING:
+    from momentsearch.search.results import Moment
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 
@@ -28,6 +32,19 @@ def say(line: str) -> None:
 
 def note(line: str) -> None:
     print(printable(line), file=sys.stderr)
+
+
+def print_moments(moments: "list[Moment]") -> None:
+    for moment in moments:
+        span, clock = f"{clock_face(moment.start_s)}-{clock_face(moment.end_s)}", (moment.start_time or "")[:19]
+        columns = (
+            f"{moment.score:.2f} {'weak' if moment.weak else '':4}",
+            f"{span:17}",
+            clock,
+            moment.camera,
+            moment.video,
+        )
+        say("  ".join(filter(None, [*columns, moment.text])))
 
 
 def duration(seconds: float) -> str:

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import momentsearch
-from momentsearch.cli.output import Json, note, print_json, say
+from momentsearch.cli.output import Json, duration, note, print_json, print_moments, say
 from momentsearch.core.errors import UsageError
-from momentsearch.core.spans import clock_face
 from momentsearch.core.tabular import json_lines, write_csv
+from momentsearch.core.times import parse_position
 
 if TYPE_CHECKING:
+    from momentsearch.search.request import SearchOptions
     from momentsearch.search.results import SearchResult
 
+_GAPS_SHOWN = 3
 _COLUMNS = "video", "camera", "start_s", "end_s", "start_time", "score", "weak", "text"
 
 
@@ -24,27 +26,49 @@ def search(
     limit: Annotated[int | None, typer.Option(help="How many moments.")] = None,
     camera: Annotated[str | None, typer.Option(help="Only this camera.")] = None,
     video: Annotated[str | None, typer.Option(help="Only this file, or those below this folder.")] = None,
+    since: Annotated[str | None, typer.Option(help='Such as "2026-03-09 08:00", yesterday or "2 hours ago".')] = None,
+    until: Annotated[str | None, typer.Option(help="A day alone includes that day.")] = None,
+    hours: Annotated[str | None, typer.Option(help="Such as 22:00-06:00.")] = None,
+    weekdays: Annotated[str | None, typer.Option(help="Such as mon-fri, or sat,sun.")] = None,
+    zone: Annotated[str | None, typer.Option(help="A part of the picture: X0,Y0,X1,Y1 as fractions.")] = None,
+    image: Annotated[Path | None, typer.Option(help="An example picture, alone or with words.")] = None,
+    like: Annotated[str | None, typer.Option(metavar="VIDEO@TIME", help="An example from the archive.")] = None,
+    region: Annotated[str | None, typer.Option(help="The part of the example that matters: X0,Y0,X1,Y1.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every confident match, in time order.")] = False,
+    save: Annotated[str | None, typer.Option(metavar="NAME", help="Also answer it on each run's new footage.")] = None,
     reranker: Annotated[str | None, typer.Option(help="auto, acrn, lnet or none.")] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Score every candidate, without FAISS.")] = False,
     as_json: Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
-    """Find the moments that a sentence describes."""
-    if bool(words) == bool(queries):
-        raise UsageError('Give either a query, as in `momentsearch search "a red car"`, or --queries FILE.')
+    """Find the moments that a sentence describes. It may say "A but not B", or "A, then B within 60 s"."""
+    if (queries and (words or save)) or not (words or queries or image or like):
+        raise UsageError(
+            'Give either a query, as in `momentsearch search "a red car"`, --queries FILE or --image FILE.'
+        )
     if as_json and as_csv:
         raise UsageError("Choose either --json or --csv.")
     texts = _read_queries(queries) if queries else [" ".join(words or [])]
     with momentsearch.Archive.open() as archive:
+        options: SearchOptions = {"camera": camera, "video": video, "zone": zone, "image": image, "region": region}
+        options |= {"since": since, "until": until, "hours": hours, "weekdays": weekdays}
+        if like:
+            path, at, time = like.rpartition("@")
+            if not at:
+                raise UsageError("Write --like as a video and a time in it, such as yard/a.mp4@1:05.")
+            options["like"] = archive.moment(path, parse_position(time))
+        if save is not None:
+            archive.saved.add(save, texts[0], **options)
+        options |= {"limit": limit, "every": every, "reranker": reranker, "exact": exact}
         for number, text in enumerate(texts):
-            result = archive.search(text, limit=limit, camera=camera, video=video, reranker=reranker, exact=exact)  # type: ignore[arg-type]
+            result = archive.search(text, **options)
             if as_json:
                 print_json(result.to_dict())
             elif as_csv:
                 rows = [[text, *(getattr(moment, column) for column in _COLUMNS)] for moment in result.moments]
                 write_csv(sys.stdout, rows if number else [["query", *_COLUMNS], *rows])
             else:
-                _print(result, with_query=bool(queries))
+                _print(result, with_query=bool(queries), every=every)
 
 
 def _read_queries(path: Path) -> list[str]:
@@ -64,19 +88,23 @@ def _read_queries(path: Path) -> list[str]:
     return texts
 
 
-def _print(result: "SearchResult", *, with_query: bool) -> None:
+def _print(result: "SearchResult", *, with_query: bool, every: bool) -> None:
+    coverage = result.coverage
     if with_query:
         say(f"# {result.query}")
-    if not result.moments:
-        note(
-            "Nothing to search yet; run `momentsearch index FOLDER`."
-            if not result.coverage.searched_s
-            else "No moment."
+    print_moments(result.moments)
+    if not coverage.searched_s:
+        note("No indexed footage passes the filters; `momentsearch status` shows what there is.")
+    elif every:
+        note(f"Confident matches in {duration(coverage.searched_s)} of footage: {result.count}.")
+    elif all(moment.weak for moment in result.moments):
+        note("No confident match" + (": these are only the nearest moments." if result.moments else "."))
+    if coverage.videos_not_searched:
+        unplaced = f", with {duration(coverage.without_clock_s)} that has no clock time" * bool(
+            coverage.without_clock_s
         )
-    for moment in result.moments:
-        span = f"{clock_face(moment.start_s)}-{clock_face(moment.end_s)}"
-        say(f"{moment.score:.2f} {'weak' if moment.weak else '':4}  {span:19}  {moment.camera}  {moment.video}")
-    if result.moments and all(moment.weak for moment in result.moments):
-        note("No confident match: these are only the nearest moments.")
-    if skipped := result.coverage.videos_not_searched:
-        note(f"Videos not searched: {skipped}. `momentsearch status` says why.")
+        note(f"Videos not searched: {coverage.videos_not_searched}{unplaced}. `momentsearch status` says why.")
+    for gap in coverage.gaps[:_GAPS_SHOWN]:
+        note(f"Not recorded: {gap.camera}, {gap.start_time} to {gap.end_time}.")
+    if coverage.gap_count > _GAPS_SHOWN:
+        note(f"There are {coverage.gap_count} gaps in all; --json lists the longest.")

@@ -93,7 +93,11 @@ class Adaptation:
             guard = Comparison.of(overlaps(starter, fixed), overlaps(self._model, fixed))
         if people_decide:
             judged_by = f"{len(held_out)} held-out labels and verdicts"
-            trial = Comparison.of(*(self._agreement(model, held_out) for model in rivals))
+            (before, _), (after, by_chance) = (self._agreement(model, held_out) for model in rivals)
+            trial = Comparison.of(before, after)
+            if not Comparison.of(by_chance, after).wins:
+                reason = "The labels and verdicts fit their queries no better than chance, so nothing changes."
+                return TrainingReport(False, reason, self._kind, judged_by, trial, guard, len(taught))
         else:
             judged_by = f"{len(test_scenes)} held-out scenes"
             test = self._pseudo(material, test_scenes, _PSEUDO_EXAMPLES // 3)
@@ -146,7 +150,7 @@ class Adaptation:
         fit(self._model, examples, recipe, on_progress=on_progress, checkpoints=self._home / "training")
         remove(self._home / "training")
 
-    def _agreement(self, model: Reranker, verdicts: Sequence[Verdict]) -> np.ndarray:
+    def _agreement(self, model: Reranker, verdicts: Sequence[Verdict]) -> tuple[np.ndarray, np.ndarray]:
         return agreement(lambda query: self._searcher.trial(Request(query=query, limit=5), model), verdicts)
 
     def _promote(self, judged_by: str, gain: float) -> None:

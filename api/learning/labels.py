@@ -1,6 +1,7 @@
 """Reads a file of labels for an archive's videos."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ from momentsearch.core.files import read_text
 from momentsearch.core.spans import Span
 from momentsearch.core.tabular import csv_rows, json_lines, named, row_errors
 from momentsearch.core.times import parse_position
+from momentsearch.search.naming import video_at
 from momentsearch.search.request import checked_query, tidy
-from momentsearch.search.scope import videos_at
 from momentsearch.store.verdicts import Verdict
 from momentsearch.store.videos import Video
 
@@ -24,20 +25,14 @@ _COLUMNS = {
 
 def read_labels(path: Path, videos: list[Video]) -> list[Verdict]:
     """Every row, or an error that names each row at fault."""
-    labels, faults, by_name = [], [], dict[str, list[Video]]()
+    labels, faults, find = [], [], cache(partial(video_at, videos))
     for place, row in _rows(path):
         try:
             if absent := [column for column in _COLUMNS if row.get(column) is None or not str(row[column]).strip()]:
                 raise UsageError(f"no {absent[0]}")
-            if (name := str(row["video"]).strip()) not in by_name:
-                by_name[name] = videos_at(videos, name)
-            video, *others = by_name[name]
-            if others:
-                raise UsageError(f"'{name}' fits {len(others) + 1} videos; give more of its path")
-            if not video.searchable or not video.facts:
-                raise UsageError(f"'{name}' is {video.state}, not indexed")
+            video = find(str(row["video"]).strip())
             span = Span(parse_position(row["start"]), parse_position(row["end"]))
-            if span.start_s >= (duration_s := video.facts.duration_s) or span.end_s > duration_s + 2:
+            if span.start_s >= (duration_s := video.duration_s) or span.end_s > duration_s + 2:
                 raise UsageError(f"{span.start_s:g} to {span.end_s:g} s runs past the video's end at {duration_s:g} s")
             labels.append(Verdict(tidy(checked_query(str(row["query"]))), video.id, span, right=True))
         except UsageError as error:

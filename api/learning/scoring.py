@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from momentsearch.core.errors import UsageError
 from momentsearch.core.spans import Span
 from momentsearch.rerank.metrics import RANKS, Located, Truth, measure
-from momentsearch.search.request import Request
+from momentsearch.search.request import Filters, Request
 from momentsearch.search.searcher import Searcher
 from momentsearch.store.verdicts import Verdict
 
@@ -25,7 +25,7 @@ def score_archive(
     truths, found = [Truth(moments) for moments in by_query.values()], defaultdict[str, list](list)
     for done, (query, moments) in enumerate(by_query.items(), 1):
         for name, video in ("within_video", str(moments[0][0])), ("over_archive", None):
-            request = Request(query=query, limit=max(RANKS), video=video, reranker=reranker)
+            request = Request(query=query, limit=max(RANKS), filters=Filters(video=video), reranker=reranker)
             results = searcher.trial(request, None if reranker == "none" else searcher.model(snapshot, reranker))
             found[name].append([(moment.video, Span(moment.start_s, moment.end_s)) for moment in results])
         on_progress(done / len(by_query), f"{done}/{len(by_query)} queries")

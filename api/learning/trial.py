@@ -10,7 +10,7 @@ import torch
 from momentsearch.core.arrays import Floats
 from momentsearch.core.spans import Span
 from momentsearch.rerank.examples import Examples
-from momentsearch.rerank.metrics import Truth
+from momentsearch.rerank.metrics import Located, Truth
 from momentsearch.rerank.model import Reranker, answer, overlap
 from momentsearch.search.results import Moment
 from momentsearch.store.verdicts import Verdict, query_key
@@ -50,16 +50,21 @@ def overlaps(model: Reranker, examples: Examples) -> Floats:
     return torch.cat(found).numpy()
 
 
-def agreement(search: Callable[[str], list[Moment]], verdicts: Sequence[Verdict]) -> Floats:
-    """For each query: the best IoU over rank with a right moment, less half of the same for a wrong one."""
+def agreement(search: Callable[[str], list[Moment]], verdicts: Sequence[Verdict]) -> tuple[Floats, Floats]:
+    """How well each query's moments fit its verdicts, and how well they fit other queries' verdicts by chance."""
     by_query = defaultdict(list)
     for verdict in verdicts:
         by_query[query_key(verdict.query)].append(verdict)
-    scores = []
-    for own in by_query.values():
-        found, score = [(m.video_id, Span(m.start_s, m.end_s)) for m in search(own[0].query)], 0.0
-        for right, weight in (True, 1), (False, -0.5):
-            if moments := [(verdict.video_id, verdict.span) for verdict in own if verdict.right == right]:
-                score += weight * max((Truth(moments).overlap(one) / n for n, one in enumerate(found, 1)), default=0)
-        scores.append(score)
-    return np.array(scores)
+    groups, random = list(by_query.values()), np.random.default_rng(0)
+    found = [[(m.video_id, Span(m.start_s, m.end_s)) for m in search(own[0].query)] for own in groups]
+    chance = [np.mean([_fit(own, groups[other]) for other in random.integers(len(groups), size=10)]) for own in found]
+    return np.array(list(map(_fit, found, groups))), np.array(chance)
+
+
+def _fit(found: list[Located], verdicts: list[Verdict]) -> float:
+    """The best IoU over rank with a right moment, less half of the same for a wrong one."""
+    score = 0.0
+    for right, weight in (True, 1), (False, -0.5):
+        if moments := [(verdict.video_id, verdict.span) for verdict in verdicts if verdict.right == right]:
+            score += weight * max((Truth(moments).overlap(one) / n for n, one in enumerate(found, 1)), default=0)
+    return score

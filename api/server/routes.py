@@ -7,10 +7,9 @@ from fastapi import FastAPI, Query, Request
 from fastapi.responses import FileResponse, JSONResponse
 
 from momentsearch.archive import Archive
-from momentsearch.core.errors import MomentSearchError, UsageError
+from momentsearch.core.errors import MomentSearchError, NotFound, UsageError
 from momentsearch.core.settings import RerankerName
 from momentsearch.core.spans import Span
-from momentsearch.playback import NotFound
 from momentsearch.search.results import SearchResult
 from momentsearch.status import Status
 
@@ -40,10 +39,31 @@ def add_routes(app: FastAPI, archive: Archive) -> None:
         limit: int | None = None,
         camera: str | None = None,
         video: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        hours: str | None = None,
+        weekdays: str | None = None,
+        zone: str | None = None,
+        exclude: str | None = None,
+        every: Annotated[bool, Query(alias="all")] = False,
         reranker: RerankerName | None = None,
         exact: bool = False,
     ) -> AsciiJson:
-        result = archive.search(q, limit=limit, camera=camera, video=video, reranker=reranker, exact=exact)
+        result = archive.search(
+            q,
+            limit=limit,
+            camera=camera,
+            video=video,
+            since=since,
+            until=until,
+            hours=hours,
+            weekdays=weekdays,
+            zone=zone,
+            exclude=exclude,
+            every=every,
+            reranker=reranker,
+            exact=exact,
+        )
         return AsciiJson(result.to_dict())
 
     @app.get("/api/status", response_model=Status)

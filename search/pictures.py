@@ -1,0 +1,67 @@
+"""Finds the moments whose picture fits a request."""
+
+import re
+from typing import TYPE_CHECKING
+
+from momentsearch.core.arrays import Floats
+from momentsearch.encoders.encoder import Encoder
+from momentsearch.search.confidence import confidences
+from momentsearch.search.examples import example_direction
+from momentsearch.search.joining import pieces_of
+from momentsearch.search.moments import found_moment, within_scope
+from momentsearch.search.query import Query, embed_words, words_of
+from momentsearch.search.ranking import are_apart, rank
+from momentsearch.search.request import Request
+from momentsearch.search.results import Moment
+from momentsearch.search.scope import Scope
+from momentsearch.search.snapshot import Snapshot
+from momentsearch.search.timing import Stopwatch
+from momentsearch.store.timeline import Piece
+
+if TYPE_CHECKING:
+    from momentsearch.rerank.model import Reranker
+
+_BUT_NOT = re.compile(r",? but not ", re.IGNORECASE)
+_EXAMPLE_BESIDE_WORDS = 0.4
+_EXCLUSION = 0.8
+
+
+def picture_moments(
+    request: Request, snapshot: Snapshot, scope: Scope, encoder: Encoder, model: "Reranker | None", watch: Stopwatch
+) -> list[Moment]:
+    """At least request.limit of them, best first, if there are that many; for request.every, all confident ones."""
+    reads_words = bool(model and model.reads_words)
+    with watch("embed"):
+        words = embed_words(encoder, [request.words]) if reads_words else None
+        query = Query(_vector(request, snapshot, encoder), encoder.background, encoder.card.temperature, words)
+    spoken, limit = words_of(request.words) if reads_words else [], request.limit
+    while True:
+        hits = rank(scope, query, limit=limit, model=model, exact=request.exact, watch=watch)
+        moments, joined = [], list[tuple[Piece, Moment]]()
+        for hit, score in zip(hits, confidences(hits, snapshot.shards.values(), query.temperature), strict=True):
+            for video in scope.videos_of[hit.content_id]:
+                if any(
+                    p.video is video and p.span.repeats(hit.span) and not are_apart(m.box, hit.box) for p, m in joined
+                ):
+                    continue
+                if pieces := within_scope(pieces_of(hit, video, snapshot, query), video, scope):
+                    moments.append(found_moment(hit, video, pieces, score, spoken))
+                    joined += [(piece, moments[-1]) for piece in pieces if piece != Piece(video, hit.span)]
+        enough = moments and moments[-1].weak if request.every else len(moments) >= request.limit
+        if enough or len(hits) < limit:
+            return moments
+        limit *= 4 if request.every else 2
+
+
+def _vector(request: Request, snapshot: Snapshot, encoder: Encoder) -> Floats:
+    wanted, *unwanted = _BUT_NOT.split(request.words)
+    texts = [text for text in (wanted, *unwanted, request.exclude) if text]
+    vectors, everyday = list(encoder.embed_queries(texts)), encoder.background.mean(0)
+    vector = vectors.pop(0) if wanted else everyday
+    if request.like or request.image is not None:
+        vector = vector + example_direction(request, snapshot, encoder) * (_EXAMPLE_BESIDE_WORDS if wanted else 1)
+    for other in vectors:
+        # Only what the unwanted has of its own counts against a picture: "a red car" must not cancel "a car".
+        ours, theirs = vector - everyday, other - everyday
+        vector = vector - _EXCLUSION * (theirs - max(float(theirs @ ours / (ours @ ours + 1e-9)), 0) * ours)
+    return vector

@@ -1,0 +1,122 @@
+"""Searches that every run answers on its new footage."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import sqlalchemy as sa
+
+from momentsearch.core.errors import UsageError
+from momentsearch.core.spans import Span
+from momentsearch.search.moments import moment_at
+from momentsearch.search.ranking import are_apart
+from momentsearch.search.request import Request, SearchOptions, tidy
+from momentsearch.search.results import Moment
+from momentsearch.search.searcher import Searcher, in_time_order
+from momentsearch.store.catalog import Catalog
+from momentsearch.store.tables import saved_moments, saved_searches
+
+_KEPT_OPTIONS = "camera", "video", "hours", "weekdays", "zone", "exclude", "source"
+_DETAILS = "score", "box", "best_s", "text", "sources"
+_LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, slots=True)
+class SavedSearch:
+    name: str
+    query: str
+    options: dict[str, Any]
+    new: int
+    """Moments that nobody has marked as seen."""
+    error: str | None
+
+
+class SavedSearches:
+    def __init__(self, catalog: Catalog, searcher: Searcher) -> None:
+        self._catalog, self._searcher = catalog, searcher
+
+    def add(self, name: str, query: str, **options: Unpack[SearchOptions]) -> None:
+        """From now on, each run keeps the confident matches in the footage that it adds."""
+        given = {key: value for key, value in options.items() if value not in (None, False)}
+        if other := [key for key in given if key not in _KEPT_OPTIONS]:
+            raise UsageError(f"A saved search cannot have '{other[0]}'; it may have {', '.join(_KEPT_OPTIONS)}.")
+        if not 0 < len(name := tidy(name)) <= _LONGEST_NAME:
+            raise UsageError(f"A saved search needs a name of up to {_LONGEST_NAME} characters.")
+        request, snapshot = Request.of(query, options), self._searcher.snapshot()
+        self._searcher.scope_of(snapshot, request.filters)
+        given |= {key: getattr(request.filters, key) for key in ("video", "zone") if key in given}
+        values = {
+            "name": name,
+            "query": request.words,
+            "options": given,
+            "answered_through": max(snapshot.shard_of, default=0),
+        }
+        try:
+            with self._catalog.writing() as connection:
+                connection.execute(saved_searches.insert().values(values))
+        except sa.exc.IntegrityError:
+            raise UsageError(f"There is a saved search named '{name}'; remove it, or choose another name.") from None
+
+    def remove(self, name: str) -> None:
+        with self._catalog.writing() as connection:
+            connection.execute(saved_searches.delete().where(saved_searches.c.id == _id_of(connection, name)))
+
+    def all(self) -> list[SavedSearch]:
+        unseen = sa.select(sa.func.count()).where(
+            saved_moments.c.search_id == saved_searches.c.id, ~saved_moments.c.seen
+        )
+        with self._catalog.reading() as connection:
+            rows = connection.execute(sa.select(saved_searches, unseen.scalar_subquery().label("new")).order_by("name"))
+            return [SavedSearch(row.name, row.query, row.options, row.new, row.error) for row in rows]
+
+    def moments(self, name: str, *, seen_too: bool = False, mark_seen: bool = False) -> list[Moment]:
+        """What is new, in time order."""
+        snapshot, moments = self._searcher.snapshot(), []
+        with self._catalog.writing() as connection:
+            own = saved_moments.c.search_id == _id_of(connection, name)
+            rows = connection.execute(sa.select(saved_moments).where(own, seen_too | ~saved_moments.c.seen)).all()
+            if mark_seen and rows:
+                shown = saved_moments.c.id <= max(row.id for row in rows)
+                connection.execute(saved_moments.update().where(own, shown).values(seen=True))
+        for row in rows:
+            if pieces := snapshot.timelines.pieces(snapshot.video(row.video_id), Span(row.start_s, row.end_s)):
+                details = {
+                    key: tuple(value) if isinstance(value, list) else value for key, value in row.details.items()
+                }
+                moments.append(replace(moment_at(pieces), **details))
+        return in_time_order(moments, snapshot)
+
+    def answer(self) -> dict[str, int]:
+        """Searches the footage that each has not seen, and returns how many new moments each has gained."""
+        with self._catalog.reading() as connection:
+            searches = connection.execute(sa.select(saved_searches)).all()
+        newest, gained = max(self._searcher.snapshot().shard_of, default=0) if searches else 0, {}
+        for search in (search for search in searches if search.answered_through < newest):
+            request = Request.of(search.query, search.options | {"every": True})
+            request = replace(request, filters=replace(request.filters, contents=(search.answered_through, newest)))
+            try:
+                moments, outcome = self._searcher.search(request).moments, {"answered_through": newest, "error": None}
+            except UsageError as error:  # its camera is gone, say; the footage stays new to it until that is mended
+                moments, outcome = [], {"error": str(error)}
+            with self._catalog.writing() as connection:
+                if connection.execute(saved_searches.update().filter_by(id=search.id).values(outcome)).rowcount:
+                    gained[search.name] = sum(_keep(connection, search.id, moment) for moment in moments)
+        return gained
+
+
+def _keep(connection: sa.Connection, search_id: int, moment: Moment) -> bool:
+    """A file that grew is searched again, and a moment already kept then only gets its new end."""
+    same = {"search_id": search_id, "video_id": moment.video_id}
+    span = {"start_s": moment.start_s, "end_s": moment.end_s}
+    for row in connection.execute(sa.select(saved_moments).filter_by(**same)).all():
+        if Span(row.start_s, row.end_s).repeats(Span(**span)) and not are_apart(row.details["box"], moment.box):
+            connection.execute(saved_moments.update().filter_by(id=row.id).values(span))
+            return False
+    details = {name: getattr(moment, name) for name in _DETAILS}
+    connection.execute(saved_moments.insert().values(details=details, seen=False, **same, **span))
+    return True
+
+
+def _id_of(connection: sa.Connection, name: str) -> int:
+    if (found := connection.scalar(sa.select(saved_searches.c.id).filter_by(name=tidy(name)))) is None:
+        raise UsageError(f"There is no saved search named '{name}'; `momentsearch saved` lists them.")
+    return found

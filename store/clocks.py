@@ -1,0 +1,82 @@
+"""Works out each video's camera and clock time from its path and the settings, so correcting them embeds nothing."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Any
+
+from momentsearch.core.boxes import Box
+from momentsearch.core.clock import zone_named
+from momentsearch.core.facts import Facts
+from momentsearch.core.recorders import read_path
+from momentsearch.core.settings import Settings, SourceSettings
+
+_NEAR_S = 900
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What the settings say of one video. The camera's own come before its folder's."""
+
+    camera: str
+    zone: tzinfo
+    error_s: float
+    ignore: tuple[Box, ...]
+    named_start: datetime | None
+    doubt: str | None
+
+
+class Clocks:
+    def __init__(self, settings: Settings) -> None:
+        self._cameras = settings.cameras
+        folders = ((os.path.abspath(Path(path).expanduser()), own) for path, own in settings.folders.items())  # noqa: PTH100
+        self._folders = sorted(folders, key=lambda folder: -len(folder[0]))
+        self._repeated_hours: defaultdict[tuple[str, datetime], list[tuple[float, float]]] = defaultdict(list)
+
+    def setup(self, path: str, folder: str, timezone: str | None) -> Setup:
+        first, more, _ = path[len(folder) :].lstrip(os.sep).partition(os.sep)
+        camera = first if more else folder.rpartition(os.sep)[2]
+        around = [own for place, own in self._folders if is_within(path, place)]
+        named = read_path(path, _first(self._layers(camera, around), "pattern") or "")
+        layers = self._layers(camera := named.camera or camera, around)
+        zone = zone_named(_first(layers, "timezone") or timezone or "")
+        ignore = tuple(box for layer in layers for box in layer.ignore)
+        return Setup(camera, zone, _first(layers, "clock_error_s") or 0, ignore, named.start, named.doubt)
+
+    def start(self, setup: Setup, facts: Facts | None, modified: float | None) -> tuple[float | None, str]:
+        """Seconds since 1970, and where they come from. Call it for videos in the order of their paths."""
+        if named := setup.named_start:
+            instant = named.timestamp() if named.tzinfo else self._local(setup, named, facts, modified)
+            return instant - setup.error_s, "path"
+        if facts and facts.created is not None and not setup.doubt:
+            return facts.created - setup.error_s, "container"
+        return None, f"unknown: {setup.doubt}" if setup.doubt else "unknown"
+
+    def _local(self, setup: Setup, named: datetime, facts: Facts | None, modified: float | None) -> float:
+        early, late = (named.replace(tzinfo=setup.zone, fold=fold).timestamp() for fold in (0, 1))
+        if late <= early:
+            return early
+        # The autumn hour comes twice. The file's other times tell which; else the second file to claim a time is later.
+        duration_s = facts.duration_s if facts else 0
+        hints = [facts and facts.created, modified and modified - duration_s]
+        hinted = [at for hint in hints if hint for at in (early, late) if abs(at - hint) < _NEAR_S]
+        taken = self._repeated_hours[
+            setup.camera, datetime.fromtimestamp(early, UTC).replace(minute=0, second=0, microsecond=0)
+        ]
+        clash = any(min(end, early + duration_s) - max(start, early) > duration_s / 2 for start, end in taken)
+        instant = hinted[0] if hinted else late if clash else early
+        taken.append((instant, instant + duration_s))
+        return instant
+
+    def _layers(self, camera: str, around: list[SourceSettings]) -> list[SourceSettings]:
+        return [self._cameras[camera], *around] if camera in self._cameras else around
+
+
+def _first(layers: list[SourceSettings], name: str) -> Any:
+    return next((getattr(layer, name) for layer in layers if name in layer.model_fields_set), None)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -1,0 +1,71 @@
+"""One camera's consecutive files as one recording."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from momentsearch.core.spans import Span, joined
+from momentsearch.store.videos import Video
+
+SEAM_S = 2.0
+"""Names give whole seconds, and recorders drop a moment between files. More than this is a gap."""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    video: Video
+    span: Span
+
+
+class Timelines:
+    def __init__(self, videos: Iterable[Video]) -> None:
+        self.of_camera: dict[str, list[Video]] = defaultdict(list)
+        for video in sorted((v for v in videos if v.start is not None and v.searchable), key=on_clock):
+            self.of_camera[video.camera].append(video)
+        self.after: dict[Video, Video] = {}
+        for own in self.of_camera.values():
+            for index, video in enumerate(own):
+                # The very next one may be a copy, or a second stream of the same minutes.
+                end = on_clock(video).end_s
+                for other in own[index + 1 : index + 6]:
+                    if abs(on_clock(other).start_s - end) <= SEAM_S < on_clock(other).end_s - end + SEAM_S:
+                        self.after.setdefault(video, other)
+        self.before = {other: video for video, other in self.after.items()}
+
+    def pieces(self, video: Video, span: Span) -> list[Piece]:
+        """The span, counted from the video's first frame, in each file that it runs on into."""
+        if video.start is None or span.end_s <= video.duration_s:
+            return _cut(video, span)
+        return _cut(video, span) + self.between(
+            video.camera, Span(video.start + max(span.start_s, video.duration_s), video.start + span.end_s)
+        )
+
+    def between(self, camera: str, clock: Span) -> list[Piece]:
+        """What the camera recorded between two clock times, each second once."""
+        pieces, reached = list[Piece](), clock.start_s
+        for video in self.of_camera.get(camera, []):
+            own = on_clock(video)
+            if min(own.end_s, clock.end_s) - max(own.start_s, reached) > 1e-3:
+                pieces += _cut(video, Span(reached - own.start_s, clock.end_s - own.start_s))
+                reached = own.end_s
+        return pieces
+
+
+def on_clock(video: Video) -> Span:
+    return Span(video.start or 0, (video.start or 0) + max(video.duration_s, 1e-3))
+
+
+def gaps_in(recorded: Iterable[Span], since: float | None, until: float | None) -> list[Span]:
+    """Between the recordings and, where a range is given, between them and its ends."""
+    union = joined(recorded, gap_s=SEAM_S)
+    first = union[0].start_s if since is None and union else since
+    last = union[-1].end_s if until is None and union else until
+    if first is None or last is None:
+        return []
+    edges = zip([first, *(span.end_s for span in union)], [*(span.start_s for span in union), last], strict=True)
+    return [Span(max(a, first), min(b, last)) for a, b in edges if min(b, last) - max(a, first) > SEAM_S]
+
+
+def _cut(video: Video, span: Span) -> list[Piece]:
+    start_s, end_s = max(span.start_s, 0), min(span.end_s, video.duration_s)
+    return [Piece(video, Span(start_s, end_s))] if end_s - start_s > 1e-3 else []
