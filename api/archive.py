@@ -74,7 +74,8 @@ class Archive:
         """Indexes what is new or changed in the folders, and remembers them. With none, refreshes all.
 
         A file that cannot be read does not raise: it is in the report's `failures`. After three such runs it is
-        set aside until it changes, or `retry` is given. `timezone` is that of the times in the file names, and is remembered.
+        set aside until it changes, or `retry` is given.
+        `timezone` is that of the times in the file names, and is remembered.
         """
         from momentsearch.indexer.run import Run
 
@@ -115,7 +116,7 @@ class Archive:
     ) -> None:
         """Records that a moment is right or wrong for the query; None withdraws the verdict.
 
-        With start_s or end_s it is right with those boundaries. The search reorders at once, and `train` learns from it.
+        With start_s or end_s it is right with those boundaries. The search reorders at once, and `train` learns.
         """
         given = Span(moment.start_s, moment.end_s)
         span = Span(given.start_s if start_s is None else start_s, given.end_s if end_s is None else end_s)
@@ -184,7 +185,7 @@ class Archive:
     def export(
         self, video: PathLike | int, start_s: float, end_s: float, output: PathLike, *, overwrite: bool = False
     ) -> "Exported":
-        """Cuts a clip from a video, named by path or id. Past its end, the clip runs on into the camera's next files."""
+        """Cuts a clip from a video, named by path or id. Past its end, it runs on into the camera's next files."""
         from momentsearch.export import export_span
 
         return export_span(

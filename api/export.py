@@ -31,7 +31,7 @@ def export_span(timelines: Timelines, video: Video, span: Span, target: Path, *,
         )
     if not (pieces := timelines.pieces(video, span)):
         raise UsageError(
-            f"Nothing was recorded from {span.start_s:g} to {span.end_s:g} s; {video.path} ends at {video.duration_s:g} s."
+            f"Nothing was recorded from {span.start_s:g} to {span.end_s:g} s; the file ends at {video.duration_s:g} s."
         )
     if target.suffix.lower() not in (".mp4", ".m4a", ".m4v", ".mov"):
         raise UsageError(f"Clips are MP4 files; give {target.name} the ending .mp4.")

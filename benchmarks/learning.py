@@ -43,7 +43,9 @@ def main() -> None:
         row(f"falls among the first 14; error of the start, s; {when}", found, error_s, None, None)
 
     judged, others = reels[::2], reels[1::2]
-    shuffled = [a | {"moments": b["moments"]} for a, b in zip(judged, random.Random(0).sample(judged, len(judged)))]
+    shuffled = [
+        a | {"moments": b["moments"]} for a, b in zip(judged, random.Random(0).sample(judged, len(judged)), strict=True)
+    ]
     for name, verdicts in ("true", judged), ("shuffled", shuffled):
         archive = copy(bench.indexed("reels"), name)
         if name == "true":

@@ -40,7 +40,7 @@ def clear_scenes(samples: Samples) -> Ints:
 
 
 def _relative_strengths(samples: Samples) -> Floats:
-    """Each break as a share of the strong breaks in its own ten minutes, so that one bar suits any encoder and scene."""
+    """Each break as a share of the strong breaks in its own ten minutes, so one bar suits any encoder and scene."""
     if len(samples) < 2:
         return np.empty(0)
     strength, start_s = _break_strengths(samples), samples.records["start_s"][1:]

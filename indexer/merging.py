@@ -4,6 +4,8 @@ import numpy as np
 
 from momentsearch.core.arrays import Floats
 
+_SAME = 1e-4  # a cost so low that the two are joined even where the budget would allow both
+
 
 def group_neighbours(points: Floats, weights: Floats, *, most: int, keep_above: float) -> list[tuple[int, int]]:
     """Half-open ranges that cover the points: `most` of them, or more where joining two would cost over keep_above."""
@@ -15,7 +17,7 @@ def group_neighbours(points: Floats, weights: Floats, *, most: int, keep_above: 
         return float(masses[left] * masses[left + 1] / (masses[left] + masses[left + 1]) * (gap @ gap))
 
     costs = [cost(left) for left in range(len(groups) - 1)]
-    while len(groups) > max(most, 1) and costs[left := int(np.argmin(costs))] <= keep_above:
+    while costs and costs[left := int(np.argmin(costs))] <= (keep_above if len(groups) > most else _SAME):
         mass = masses[left] + masses[left + 1]
         means[left] = (means[left] * masses[left] + means[left + 1] * masses[left + 1]) / mass
         masses[left], groups[left] = mass, (groups[left][0], groups[left + 1][1])

@@ -8,6 +8,7 @@ from momentsearch.core.arrays import Bools, Floats
 from momentsearch.core.boxes import Box, enclosing, touch
 
 _LEVELS = np.array([9, 5, 5], np.float32)[:, None, None]  # of Y, U and V: more than noise and compression do
+_MOST_LIGHT = np.array([50, 10, 10])  # beyond this it is another picture
 _LEAST_CELLS = 3
 _LIGHT_S, _RESTLESS_S = 10.0, 60.0
 _SETTLES_S = 45.0
@@ -63,9 +64,10 @@ class Background:
         return boxes
 
     def _is_caption(self, box: Box, probe: Floats, cells: tuple[slice, slice]) -> bool:
-        """A burnt-in clock: one line at the top or bottom, with the contrast of text before and after, and no colour."""
-        before, now = self._picture[:, *cells], probe[:, *cells]
-        in_margin = box[3] - box[1] < 0.08 and (box[3] < 0.12 or box[1] > 0.88)
+        """A burnt-in clock: a line at the top or bottom, with the contrast of text before and after, in no colour."""
+        line = cells[0], slice(max(cells[1].start - 3, 0), cells[1].stop + 3)
+        before, now = self._picture[:, *line], probe[:, *line]
+        in_margin = box[3] - box[1] < 0.1 and (box[3] < 0.13 or box[1] > 0.87)
         return bool(in_margin and min(np.ptp(before[0]), np.ptp(now[0])) > 60 and np.abs(now - before)[1:].max() < 15)
 
     def _has_settled(self, probe: Floats, changed: Bools, cells: tuple[slice, slice]) -> bool:
@@ -106,6 +108,8 @@ def _light(probe: Floats, background: Floats, difference: Floats) -> Floats:
     """The change that the whole picture shares: a cloud, or the camera's own exposure and white balance."""
     sparse, base = difference[:, ::6, ::6].reshape(3, -1), background[0, ::6, ::6].ravel()
     shift = np.sort(sparse)[:, sparse.shape[1] // 2]
+    if (np.abs(shift) > _MOST_LIGHT).any():
+        return np.zeros((3, 1, 1), np.float32)
     if abs(shift[0]) < 3:
         return shift[:, None, None]
     # Dark and bright parts move by different amounts.

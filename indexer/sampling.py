@@ -23,6 +23,7 @@ _GLANCE_S = 0.95
 _WINDOW_S = 60.0
 _LEAST_SAMPLES = 4
 _CUT = 0.04  # squared distance between two looks
+_STRAYED = 0.08
 _NOISE_LEVELS = 6
 # Two stretches that differ as a second of one scene does from another scene stay apart, whatever the budget.
 _DISTINCT = 0.25
@@ -54,7 +55,7 @@ class Sampler:
         self._glances: list[Glance] = []
         self._tiler = Tiler(sampling.picture_size, lambda: next(self._ids))
         self._background: Background | None = None
-        self._shown = self._look = np.empty(0, np.float32)
+        self._shown = self._look = self._told = np.empty(0, np.float32)
         self._probed_s = self._next_probe_s = self._lost_s = self._calm_s = self._window_s = -math.inf
         self._was_busy = False
 
@@ -70,10 +71,10 @@ class Sampler:
             self._window_s = self._calm_s = self._probed_s = time_s
             self._tiler.end(time_s)
         probe = self._prober.probe(frame)
+        before, self._look = self._look, look(small := shrink(probe, 5))
+        is_cut = bool(self._glances) and _distance(self._look, before) > _CUT
         busy, renewed = self._watch(time_s, frame, probe)
-        # Once a camera is known to be fixed, its whole picture matters only around large changes.
-        if not self._glances or busy or self._was_busy or renewed or time_s - max(self._lost_s, 0) < _FIXED_AFTER_S:
-            self._glance(time_s, frame, shrink(probe, 5), busy=busy, renewed=renewed)
+        self._glance(time_s, frame, small, busy=busy, is_cut=is_cut, renewed=renewed)
         if renewed:
             self._tiler.end(time_s)
         elif not busy and self._is_fixed(time_s):
@@ -95,7 +96,7 @@ class Sampler:
         share = self._background.changed_share
         if share < 0.5 and not (boxes and share > 0.1 and area(enclosing(boxes)) > 0.75):
             self._calm_s = time_s
-        elif time_s - self._calm_s > 1.5 or not self._is_fixed(time_s):
+        elif share > 0.8 or time_s - self._calm_s > 1.5 or not self._is_fixed(time_s):
             # A cut, or the camera moves: what was followed until now was not seen by a fixed camera.
             if time_s - max(self._lost_s, 0) < _FIXED_AFTER_S:
                 self._tracker.forget()
@@ -111,18 +112,26 @@ class Sampler:
     def _is_fixed(self, time_s: float) -> bool:
         return time_s - self._lost_s >= _FIXED_AFTER_S
 
-    def _glance(self, time_s: float, frame: av.VideoFrame, small: Floats, *, busy: bool, renewed: bool) -> None:
-        before, self._look = self._look, look(small)
-        turned = (renewed and self._is_fixed(time_s)) or busy != self._was_busy
+    def _glance(
+        self, time_s: float, frame: av.VideoFrame, small: Floats, *, busy: bool, is_cut: bool, renewed: bool
+    ) -> None:
+        telling = busy
         if self._glances:
-            is_cut = float((self._look - before) @ (self._look - before)) > _CUT
-            is_due = is_cut or time_s - self._glances[-1].start_s >= _GLANCE_S
-            if not (is_due and (turned or changed_share(self._shown, small, by=_NOISE_LEVELS))):
+            last = self._glances[-1]
+            if not is_cut and time_s - last.start_s < _GLANCE_S:
                 return
+            # Whatever the background says, a picture that has come to look different is looked at again.
+            strayed = _distance(self._look, self._told) > _STRAYED
+            turned = is_cut or strayed or busy != self._was_busy or (renewed and self._is_fixed(time_s))
+            known_fixed = time_s - max(self._lost_s, 0) >= _FIXED_AFTER_S
+            if not turned and ((known_fixed and not busy) or not changed_share(self._shown, small, by=_NOISE_LEVELS)):
+                return
+            telling |= turned
+        if telling or not self._glances:
+            self._told = self._look
         size, activity = self._sampling.picture_size, self._background.changed_share if self._background else 0
-        picture = self._scaler.upright(frame, size, size)
-        # Activity of exactly 0 marks a glance that adds nothing to an idle one before it.
-        activity = max(activity, 1e-6) * (busy or turned)
+        # Activity of exactly 0 marks a glance that, on a fixed camera, adds nothing to the one before it.
+        picture, activity = self._scaler.upright(frame, size, size), max(activity, 1e-6) * telling
         self._glances.append(Glance(time_s, time_s, self._look, picture, WHOLE_BOX, activity))
         self._shown, self._was_busy = small, busy
 
@@ -146,3 +155,7 @@ class Sampler:
             rows += wholes + self._tiler.take()
         pictures = np.stack([picture for _, picture in rows]) if rows else np.empty((0, size, size, 3), np.uint8)
         return Batch(np.array([record for record, _ in rows], SAMPLE), pictures)
+
+
+def _distance(first: Floats, second: Floats) -> float:
+    return float((first - second) @ (first - second))

@@ -55,7 +55,7 @@ class Tracker:
             self._closed.append(track)
 
     def take(self, budget: int, end_s: float | None) -> list[Row]:
-        """At most about `budget` samples of the tracks so far, the largest and longest first. With end_s, open tracks end there."""
+        """Up to `budget` samples of the tracks, the largest and longest first. With end_s, open tracks end there."""
         if end_s is not None:
             for track in self._open:
                 track.end_s = end_s if end_s - track.end_s < _LOST_AFTER_S else track.end_s

@@ -38,7 +38,7 @@ def fit(
     on_progress: Callable[[float, str], None] | None = None,
     checkpoints: Path | None = None,
 ) -> None:
-    """Trains in place. The same training, run again, goes on from its last checkpoint and ends with the same weights."""
+    """Trains in place. Run again, it goes on from its last checkpoint and ends with the same weights."""
     networks = cast(list[Reranker], list(model.members) if isinstance(model, Ensemble) else [model])
     for index, network in enumerate(networks):
         if not isinstance(network, Coarse):

@@ -30,6 +30,8 @@ class Hit:
     allowed: Bools | None
     """The samples of its shard that pass the filters."""
     box: Box | None = None
+    box_s: float | None = None
+    """The frame in which the box was seen."""
     attention: tuple[Floats, Floats] | None = None
 
 

@@ -26,15 +26,18 @@ def with_track(hit: Hit) -> Hit:
     record, own = arrays.records[hit.row], arrays.records[hit.shard.rows_of(hit.content_id)]
     if record["track"] == WHOLE_PICTURE:
         time_s = record["time_s"]
-        showing = own[(own["track"] >= 0) & (own["start_s"] <= time_s) & (time_s < own["end_s"])]
+        showing = (own["track"] >= 0) & (own["start_s"] <= time_s) & (time_s < own["end_s"])
         # The whole picture answers for a track only if that is what fills it, and nothing else moves as much.
-        if (large := area(showing["box"]) >= 0.08).sum() != 1:
+        if len(large := own[showing & (area(own["box"]) >= 0.08)]) != 1:
             return hit
-        record = showing[large][0]
-    hit, track = replace(hit, box=tuple(record["box"].tolist())), own[own["track"] == record["track"]]
+        record = large[0]
+    hit = replace(hit, box=tuple(record["box"].tolist()), box_s=float(record["time_s"]))
+    track = own[own["track"] == record["track"]]
     whole = Span(float(track["start_s"][0]), float(track["end_s"][-1]))
     stays_throughout = whole.start_s < _AT_EDGE_S and whole.end_s > own["end_s"].max() - _AT_EDGE_S
-    return hit if whole.length_s > _PASSING_S or stays_throughout else replace(hit, span=whole)
+    return (
+        hit if record["track"] >= 0 and (whole.length_s > _PASSING_S or stays_throughout) else replace(hit, span=whole)
+    )
 
 
 def pieces_of(hit: Hit, video: Video, snapshot: Snapshot, query: Query) -> list[Piece]:

@@ -37,7 +37,10 @@ def found_moment(hit: Hit, video: Video, pieces: list[Piece], score: float, word
         times_s, weights = hit.attention
         rows = weights[:, : len(words)].astype(float).round(3).tolist()
         attention = Attention(words, (times_s + lead_s).round(3).tolist(), rows)
-    moment, best_s = moment_at(pieces, score), float(hit.shard.arrays.records["time_s"][hit.row]) + lead_s
+    moment, best_s = (
+        moment_at(pieces, score),
+        (hit.box_s or float(hit.shard.arrays.records["time_s"][hit.row])) + lead_s,
+    )
     return replace(
         moment,
         box=hit.box and tuple(round(edge, 4) for edge in hit.box),  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from momentsearch.core.arrays import Floats
 from momentsearch.encoders.encoder import Encoder
-from momentsearch.search.confidence import confidences
+from momentsearch.search.confidence import with_confidence
 from momentsearch.search.examples import example_direction
 from momentsearch.search.joining import pieces_of
 from momentsearch.search.moments import found_moment, within_scope
@@ -35,10 +35,11 @@ def picture_moments(
         words = embed_words(encoder, [request.words]) if reads_words else None
         query = Query(_vector(request, snapshot, encoder), encoder.background, encoder.card.temperature, words)
     spoken, limit = words_of(request.words) if reads_words else [], request.limit
+    plain = "" if request.exclude or request.like or request.image is not None else request.words
     while True:
         hits = rank(scope, query, limit=limit, model=model, exact=request.exact, watch=watch)
         moments, joined = [], list[tuple[Piece, Moment]]()
-        for hit, score in zip(hits, confidences(hits, snapshot.shards.values(), query.temperature), strict=True):
+        for hit, score in with_confidence(hits, snapshot.shards.values(), query, plain):
             for video in scope.videos_of[hit.content_id]:
                 if any(
                     p.video is video and p.span.repeats(hit.span) and not are_apart(m.box, hit.box) for p, m in joined
@@ -47,7 +48,11 @@ def picture_moments(
                 if pieces := within_scope(pieces_of(hit, video, snapshot, query), video, scope):
                     moments.append(found_moment(hit, video, pieces, score, spoken))
                     joined += [(piece, moments[-1]) for piece in pieces if piece != Piece(video, hit.span)]
-        enough = moments and moments[-1].weak if request.every else len(moments) >= request.limit
+        enough = (
+            sum(moment.weak for moment in moments) > len(moments) / 3
+            if request.every
+            else len(moments) >= request.limit
+        )
         if enough or len(hits) < limit:
             return moments
         limit *= 4 if request.every else 2

@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from momentsearch.core.boxes import Box, shared_area
+from momentsearch.core.spans import Span
 from momentsearch.core.threads import single_threaded
 from momentsearch.search.coarse import Hit, retrieve
 from momentsearch.search.joining import with_track
@@ -50,10 +53,23 @@ def distinct(hits: Iterable[Hit]) -> list[Hit]:
     kept, seen = [], defaultdict[int, list[Hit]](list)
     for hit in sorted(hits, key=lambda hit: (-hit.score, hit.content_id, hit.span.start_s)):
         others = seen[hit.content_id]
-        if not any(hit.span.repeats(other.span) and _same_thing(hit, other) for other in others):
-            kept.append(hit)
-            others.append(hit)
+        if rest := reduce(_beside, others, hit):  # type: ignore[arg-type]
+            kept.append(rest)
+            others.append(rest)
     return kept
+
+
+def _beside(hit: Hit | None, better: Hit) -> Hit | None:
+    """What a better hit leaves of this one. If its best sample lies outside the better, it is a match of its own."""
+    if hit is None or not (hit.span.repeats(better.span) and _same_thing(hit, better)):
+        return hit
+    record = hit.shard.arrays.records[hit.row]
+    middle_s = (record["start_s"] + record["end_s"]) / 2
+    if hit.strand == better.strand and hit.span.start_s <= middle_s < better.span.start_s:
+        return replace(hit, span=Span(hit.span.start_s, better.span.start_s))
+    if hit.strand == better.strand and better.span.end_s < middle_s <= hit.span.end_s:
+        return replace(hit, span=Span(better.span.end_s, hit.span.end_s))
+    return None
 
 
 def _same_thing(hit: Hit, other: Hit) -> bool:

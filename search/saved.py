@@ -73,7 +73,9 @@ class SavedSearches:
         snapshot, moments = self._searcher.snapshot(), []
         with self._catalog.writing() as connection:
             own = saved_moments.c.search_id == _id_of(connection, name)
-            rows = connection.execute(sa.select(saved_moments).where(own, seen_too | ~saved_moments.c.seen)).all()
+            rows = connection.execute(
+                sa.select(saved_moments).where(own, sa.true() if seen_too else ~saved_moments.c.seen)
+            ).all()
             if mark_seen and rows:
                 shown = saved_moments.c.id <= max(row.id for row in rows)
                 connection.execute(saved_moments.update().where(own, shown).values(seen=True))

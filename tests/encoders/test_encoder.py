@@ -27,6 +27,9 @@ def test_the_real_encoder_finds_the_sample_scenes(real_encoder, tmp_path):
             best = archive.search(query).moments[0]
             assert (best.camera, best.weak) == (camera, False)
             assert Span(best.start_s, best.end_s).iou(span) > 0.7
+        for unwanted, camera in ("a woman", "garden"), ("a man", "space"):
+            assert archive.search(f"a person, but not {unwanted}").moments[0].camera == camera
+        assert archive.search("a person", every=True).moments[0].camera == "garden"
         assert all(moment.weak for moment in archive.search("a giraffe").moments)
 
 

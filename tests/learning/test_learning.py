@@ -57,7 +57,8 @@ def test_verdicts_reorder_their_search_at_once(either_archive, videos):
     "text",
     [
         "query,video,start,end\nred,0.mp4,0,20\ngreen,0.mp4,20,40\n",
-        "Labels\r\n\r\nFile name;Start (s);End (s);Description;\r\n0.mp4;0,0;0:20;red;\r\n;;;;\r\n0.MP4;0:00:20;40,0;green;",
+        "Labels\r\n\r\nFile name;Start (s);End (s);Description;\r\n"
+        "0.mp4;0,0;0:20;red;\r\n;;;;\r\n0.MP4;0:00:20;40,0;green;",
         '{"query": "red", "video": "0.mp4", "start_s": 0, "end_s": 20}\n'
         '{"query": "green", "moments": [{"video": "videos/0.mp4", "start_s": "0:20", "end_s": 40}]}',
     ],

@@ -73,3 +73,21 @@ def colours_in(path):
     """Each frame's time and colour."""
     with av.open(f"file:{path}") as container:
         return [(frame.time, colour_of(frame.to_ndarray(format="rgb24"))) for frame in container.decode(video=0)]
+
+
+def camera(path, seconds, *things, rate=5, size=(480, 270), disturb=None, **options):
+    """A fixed camera on a grey yard. Things are (colour, start_s, end_s, box)."""
+    random, (width, height) = np.random.default_rng(0), size
+    yard = 110 + random.normal(0, 4, (height // 10, width // 10, 1)).repeat(10, 0).repeat(10, 1).repeat(3, 2)
+    noise = random.normal(0, 2, (2 * height, width, 1))
+
+    def frame(time_s):
+        pixels = yard.copy()
+        for colour, start_s, end_s, (x0, y0, x1, y1) in things:
+            if start_s <= time_s < end_s:
+                pixels[round(y0 * height) : round(y1 * height), round(x0 * width) : round(x1 * width)] = COLOURS[colour]
+        if disturb:
+            disturb(pixels, time_s)
+        return (pixels + noise[random.integers(height) :][:height]).clip(0, 255).astype(np.uint8)
+
+    return write(path, ((n / rate, frame(n / rate)) for n in range(seconds * rate)), rate=rate, size=size, **options)
