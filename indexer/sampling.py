@@ -15,7 +15,7 @@ from momentsearch.indexer.glances import Glance, Row, summarise
 from momentsearch.indexer.looks import Prober, changed_share, look, shrink
 from momentsearch.indexer.motion import Background
 from momentsearch.indexer.tiling import Tiler
-from momentsearch.indexer.tracking import Tracker
+from momentsearch.indexer.tracking import LARGE, Tracker
 from momentsearch.media.pictures import Scaler, cropped
 
 _PROBE_S = 0.25
@@ -29,7 +29,6 @@ _NOISE_LEVELS = 6
 _DISTINCT = 0.25
 # A camera counts as fixed once its background has held this long; a shot in edited video seldom does.
 _FIXED_AFTER_S = 40.0
-_LARGE = 0.1  # of the picture: a region that the whole picture shows well enough too
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +106,7 @@ class Sampler:
         between_s = max((self._probed_s + time_s) / 2, time_s - _PROBE_S)
         size = self._sampling.picture_size
         self._tracker.see(boxes, between_s, time_s, time_s + _PROBE_S / 2, lambda box: cropped(full_size(), box, size))
-        return sum(map(area, boxes)) >= _LARGE or len(boxes) > 4, self._background.settled
+        return sum(map(area, boxes)) >= LARGE or len(boxes) > 4, self._background.settled
 
     def _is_fixed(self, time_s: float) -> bool:
         return time_s - self._lost_s >= _FIXED_AFTER_S

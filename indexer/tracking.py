@@ -15,6 +15,8 @@ _SHORTEST_S = 0.45
 _MOST_AT_ONCE = 8
 _LARGEST = 0.6  # of the picture; beyond it, the whole picture serves
 _SECONDS_A_SAMPLE = 3.0
+LARGE = 0.1
+"""The share of the picture from which the whole picture shows a thing well enough too."""
 
 
 @dataclass(eq=False)
@@ -62,6 +64,7 @@ class Tracker:
             self._closed, self._open = self._closed + self._open, []
         growing = [track for track in self._open if len(track.glances) > 20]
         due = [t for t in self._closed if t.glances and t.end_s - t.start_s >= _SHORTEST_S] + growing
+        due = [track for track in due if not _was_there_and_is_large(track)]
         due.sort(key=lambda track: -(track.end_s - track.start_s) * float(area(track.glances[-1].box)) ** 0.5)
         wanted = [max(1, round((track.end_s - track.start_s) / _SECONDS_A_SAMPLE)) for track in due[:budget]]
         share, rows = min(1, budget / max(sum(wanted), 1)), []
@@ -81,3 +84,8 @@ class Tracker:
         if area(box := enclosing(track.recent)) <= _LARGEST:
             picture, track.glanced_s = crop(box), time_s
             track.glances.append(Glance(time_s, time_s, look_of_picture(picture), picture, box, float(area(box))))
+
+
+def _was_there_and_is_large(track: Track) -> bool:
+    """What stood in the first frame is part of the background, so its box is a mix of it and the place that it left."""
+    return track.start_s < 1 and any(glance.activity >= LARGE for glance in track.glances)
