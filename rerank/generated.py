@@ -20,9 +20,9 @@ class _Event:
 
 
 def generate(random: np.random.Generator, *, events: int = 100, words: bool = False) -> Labelled:
-    """An archive of edited footage or of fixed cameras, with one query for each event. Every strength is random."""
+    """An archive of edited footage, fixed cameras or single takes, with one query for each event. Every strength is random."""
     world = _World(random)
-    film = world.camera if random.random() < 0.4 else world.edited
+    film = [world.edited, world.camera, world.take][random.choice(3, p=[0.54, 0.32, 0.14])]
     edges, vectors, found, strands = [], [], [], []  # type: ignore[var-annotated]
     while len(found) < events:
         edges_s, samples, its_events = film(int(random.choice([1, 1, 2, 2, 3, 8, 20, 20])))
@@ -152,3 +152,19 @@ class _World:
             now_s += length_s + fade_s
         drift = random.uniform(0, 0.2) * self.wander(len(rows))
         return np.cumsum([0, *lengths]), unit(unit(np.array(rows) + drift) + self.common), events
+
+    def take(self, count: int) -> tuple[Floats, Floats, list[_Event]]:
+        """A short take of one subject, who does one thing and then another. Nothing cuts, and nothing is idle."""
+        random, scene = self.random, self.topic()
+        ends_s = np.cumsum(np.exp(random.uniform(0.3, 2.2, min(count, 2) + 1)))
+        parts_s = self.split(ends_s[-1], random.uniform(1, 1.8))
+        middles_s, actions = parts_s.cumsum() - parts_s / 2, self.direction(len(ends_s))
+        passed = ((middles_s[:, None] - ends_s[:-1]) / random.uniform(0.3, 2) + 0.5).clip(0, 1)
+        doing = actions[0] + passed @ np.diff(actions, axis=0)
+        poses = random.uniform(0.5, 1.3) * (self.direction(len(parts_s)) + 0.5 * self.wander(len(parts_s)))
+        rows = scene + random.uniform(0.15, 0.5) * (doing + poses)
+        events = [
+            _Event(start_s, end_s, action + random.uniform(0, 0.6) * scene)
+            for start_s, end_s, action in zip([0, *ends_s], ends_s, actions, strict=False)
+        ]
+        return np.cumsum([0, *parts_s]), unit(unit(rows) + self.common), events
