@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
 from momentsearch.core.errors import MomentSearchError, UsageError
+from momentsearch.core.files import typed_path
 from momentsearch.core.settings import RerankerName, Settings, default_home, load_settings
 from momentsearch.core.spans import Span
 from momentsearch.encoders.encoder import Encoder
@@ -55,7 +56,7 @@ class Archive:
     @classmethod
     def open(cls, home: PathLike | None = None) -> Self:
         """Opens the archive in `home`, or makes it. The default is MOMENTSEARCH_HOME, else the user's data folder."""
-        folder = (default_home() if home is None else Path(home)).expanduser().absolute()
+        folder = typed_path(default_home() if home is None else home)
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -189,10 +190,10 @@ class Archive:
         from momentsearch.export import export_span
 
         return export_span(
-            self._searcher.snapshot().timelines,
+            self._searcher.snapshot(),
             self._named(video),
             Span(start_s, end_s),
-            Path(output).expanduser(),
+            typed_path(output),
             overwrite=overwrite,
         )
 

@@ -1,5 +1,6 @@
 """Clips to hand over."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from momentsearch.core.files import atomically
 from momentsearch.core.spans import Span
 from momentsearch.media.clips import EVIDENCE, write_clip
 from momentsearch.playback import parts_of
-from momentsearch.store.timeline import SEAM_S, Piece, Timelines, gaps_in
+from momentsearch.search.snapshot import Snapshot
+from momentsearch.store.timeline import SEAM_S, Piece, gaps_in
 from momentsearch.store.videos import Video
 
 LONGEST_EXPORT_S = 12 * 3600
@@ -24,19 +26,21 @@ class Exported:
     """What was asked for and is not in the clip."""
 
 
-def export_span(timelines: Timelines, video: Video, span: Span, target: Path, *, overwrite: bool) -> Exported:
+def export_span(snapshot: Snapshot, video: Video, span: Span, target: Path, *, overwrite: bool) -> Exported:
     if span.length_s > LONGEST_EXPORT_S:
         raise UsageError(
             f"At most {LONGEST_EXPORT_S // 3600} hours can be exported as one clip; choose a shorter range."
         )
-    if not (pieces := timelines.pieces(video, span)):
+    if not (pieces := snapshot.timelines.pieces(video, span)):
         raise UsageError(
             f"Nothing was recorded from {span.start_s:g} to {span.end_s:g} s; the file ends at {video.duration_s:g} s."
         )
     if target.suffix.lower() not in (".mp4", ".m4a", ".m4v", ".mov"):
         raise UsageError(f"Clips are MP4 files; give {target.name} the ending .mp4.")
-    if target.exists() and (not overwrite or any(target.samefile(piece.video.path) for piece in pieces)):
-        raise UsageError(f"{target} exists; choose another name{'' if overwrite else ', or ask to overwrite it'}.")
+    if target.exists() and not overwrite:
+        raise UsageError(f"{target} exists; choose another name, or ask to overwrite it.")
+    if target.exists() and os.path.realpath(target) in (os.path.realpath(other.path) for other in snapshot.videos):
+        raise UsageError(f"{target} is one of the archive's videos, which are never written to; choose another name.")
     parts = parts_of(pieces)
     with atomically(target) as scratch:
         write_clip(parts, scratch, EVIDENCE)

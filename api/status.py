@@ -13,6 +13,7 @@ from momentsearch.encoders.encoder import prepared_folder
 from momentsearch.indexer.reading import samples_per_minute
 from momentsearch.store import nearest
 from momentsearch.store.catalog import Catalog
+from momentsearch.store.clocks import unused_sections
 from momentsearch.store.lock import is_locked
 from momentsearch.store.rerankers import chosen, read_winners
 from momentsearch.store.tables import archive, folders, runs
@@ -66,6 +67,8 @@ class Status:
     footage_s: float
     counts: dict[str, int]
     folders: list[FolderStatus]
+    unused_settings: list[str]
+    """Sections of config.toml for a camera or folder that the archive does not have."""
     last_run: RunStatus | None
     videos: list[VideoStatus]
 
@@ -94,6 +97,7 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
         footage_s=round(sum(video.facts.duration_s for video in videos if video.searchable and video.facts), 3),
         counts=dict(Counter(video.state for video in videos)),
         folders=remembered,
+        unused_settings=unused_sections(settings, [(video.path, video.camera) for video in videos]),
         last_run=_run_status(run, home) if run else None,
         videos=[
             VideoStatus(

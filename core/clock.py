@@ -52,7 +52,9 @@ def parse_instant(given: str | datetime, zone: tzinfo, now: float, *, is_end: bo
     """Seconds since 1970. A day alone means its start or, for an end, all of it."""
     if isinstance(given, datetime):
         return given.replace(tzinfo=given.tzinfo or zone).timestamp()
-    text = " ".join(given.lower().replace(" at ", " ").replace("noon", "12:00").replace("midnight", "0:00").split())
+    text = " ".join(given.lower().replace(" at ", " ").split())
+    text = re.sub(r"(?:12 )?(noon|midnight)", lambda match: "12:00" if match[1] == "noon" else "0:00", text)
+    text = re.sub(r"(?:utc|gmt)(?=[-+]\d)", "", text)
     if text == "now" or (ago := _AGO.fullmatch(text)):
         return now if text == "now" or not ago else now - seconds_in(*ago.groups())
     today = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
@@ -63,16 +65,21 @@ def parse_instant(given: str | datetime, zone: tzinfo, now: float, *, is_end: bo
         today, text = today - timedelta((today.weekday() - weekday) % 7 or 7 * text.startswith("last")), rest
     if not given.strip() or (text.isdigit() and len(text) < 8):
         raise UsageError(f"'{given}' is not a time; write one such as 2026-03-09 08:00, yesterday 10pm or 2 hours ago.")
-    local, whole_day = _parsed(given, text, today) if text else (today, True)
-    if is_end and whole_day:
-        local += timedelta(1)
+    if _TIME_OF_DAY.fullmatch(text):
+        local = today + timedelta(seconds=parse_time_of_day(text))
+    elif text:
+        local = _parsed(given, re.sub(r"(?<= )(\d\d?)\.(\d\d)$", r"\1:\2", text), today)[is_end]
+    else:
+        local = today + timedelta(is_end)
     # In the repeated autumn hour, a start takes the first and an end the second, so neither hour is lost.
     return local.replace(tzinfo=local.tzinfo or zone, fold=is_end).timestamp()
 
 
 @lru_cache(maxsize=64)
-def _parsed(given: str, text: str, today: datetime) -> tuple[datetime, bool]:
+def _parsed(given: str, text: str, today: datetime) -> tuple[datetime, datetime]:
+    """Where the named month, day or instant begins and ends."""
     from dateutil import parser
+    from dateutil.relativedelta import relativedelta
 
     def no_abbreviations(name: str | None, offset: int | None) -> int | None:
         if name and offset is None:
@@ -81,10 +88,16 @@ def _parsed(given: str, text: str, today: datetime) -> tuple[datetime, bool]:
 
     try:
         year_first = bool(re.match(r"\d{4}", text))
+        # Whatever differs between readings with different defaults was not typed.
+        plain, other = datetime(today.year, 1, 1), datetime(today.year - 4, 3, 2, 1)
         readings = [
-            parser.parse(text.upper(), default=today + timedelta(hours=hours), dayfirst=swap, tzinfos=no_abbreviations)
-            for hours, swap in ((0, False), (0, not year_first), (1, False))
+            parser.parse(text.upper(), default=default, dayfirst=swap, tzinfos=no_abbreviations)
+            for default, swap in ((plain, False), (plain, not year_first), (other, False))
         ]
+        if readings[0].month != readings[2].month:  # a time of today, with an offset
+            readings = [reading.replace(today.year, today.month, today.day) for reading in readings]
+            if re.search(r"[a-z]{3}", text.replace("utc", "")) or ":" not in text:
+                raise ValueError
         if not 1970 <= readings[0].year < 2200:
             raise ValueError
     except UsageError:
@@ -93,7 +106,11 @@ def _parsed(given: str, text: str, today: datetime) -> tuple[datetime, bool]:
         raise UsageError(f"'{given}' is not a time; write one such as 2026-03-09 08:00 or yesterday 10pm.") from error
     if readings[0] != readings[1]:
         raise UsageError(f"'{given}' could be {readings[0]:%d %B} or {readings[1]:%d %B}; write it as YYYY-MM-DD.")
-    return readings[0], readings[0] != readings[2]
+    start, probe = readings[0], readings[2]
+    whole_month, whole_day = start.day != probe.day, start.hour != probe.hour
+    if start.year != probe.year and start.date() > today.date():  # footage lies in the past
+        start -= relativedelta(years=1)
+    return start, start + (relativedelta(months=1) if whole_month else timedelta(whole_day))
 
 
 def parse_time_of_day(text: str) -> int:

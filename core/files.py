@@ -12,13 +12,17 @@ from momentsearch.core.errors import MomentSearchError, UsageError
 
 def read_text(path: Path) -> str:
     """A text file in whichever encoding it was saved, with plain newlines."""
-    from charset_normalizer import from_path
+    from charset_normalizer import from_bytes
 
     try:
-        match = from_path(path).best()
+        data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    if match is None:
+    # Left to itself, detection takes short UTF-8 with an emoji for a legacy code page.
+    is_utf8 = data.decode(errors="replace").encode() == data and b"\0" not in data
+    if (
+        match := (from_bytes(data, cp_isolation=["utf_8"], threshold=100) if is_utf8 else from_bytes(data)).best()
+    ) is None:
         raise UsageError(f"{path} is not a text file; save it as UTF-8 text.")
     return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
@@ -68,3 +72,8 @@ def digest(path: Path, *, size: int | None = None) -> str:
             hashed.update(block)
             left -= len(block)
     return hashed.hexdigest()
+
+
+def typed_path(given: str | os.PathLike[str]) -> Path:
+    """Absolute, with ~ expanded. A link keeps its name."""
+    return Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111 - pathlib raises on "~name"

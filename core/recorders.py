@@ -9,8 +9,9 @@ _YEAR, _MONTH, _DAY = r"(?P<Y>(?:19|20)\d\d)", r"(?P<m>0[1-9]|1[0-2])", r"(?P<d>
 _HOUR, _MINUTE, _SECOND = r"(?P<H>[01]\d|2[0-3])", r"(?P<M>[0-5]\d)", r"(?P<S>[0-5]\d)"
 _DATE = rf"(?<!\d){_YEAR}(?P<dash>[-_./]?){_MONTH}(?P=dash){_DAY}"
 _TIME = (
-    rf"{_HOUR}(?P<colon>[-_.:h ]?){_MINUTE}(?:(?:(?P=colon)|m){_SECOND}(?:\.?(?P<f>\d{{3}}))?)?(?!\d)"
-    r"(?:(?P<z>Z(?![a-z])|(?<=T\d{6})[-+]\d{4}(?!\d)|\+[01]\d:?[03]0)|\s?(?P<p>[AaPp])[Mm](?![a-z]))?"
+    rf"{_HOUR}(?P<colon>[-_.:h ]?){_MINUTE}(?:(?:(?P=colon)|m){_SECOND}(?:\.?(?P<f>\d{{3}}))?)?(?!\d|p\b|x\d)"
+    r"(?:(?P<z>Z(?![a-z])|(?<=T\d{6})[-+]\d{4}(?!\d)|(?<=T\d\d:\d\d:\d\d)-[01]\d:[03]0|"
+    r"\+[01]\d:?[03]0)|\s?(?P<p>[AaPp])[Mm](?![a-z]))?"
 )
 _IN_NAME = r"(?=[^/]*$)"
 
@@ -24,7 +25,7 @@ _LAYOUTS = [
     # ZoneMinder's deep storage: 26/03/09/08/05/30/123-video.mp4
     rf"/(?P<y>\d\d)/{_MONTH}/{_DAY}/{_HOUR}/{_MINUTE}/{_SECOND}/[^/]+$",
     # Dahua cards and FTP, motionEye: the date in a folder, and the time at the start of the name
-    rf"{_DATE}/(?:[^/]+/)*(?=\d\d[-_.]?\d\d[-_.]?\d\d\D){_TIME}[^/]*$",
+    rf"{_DATE}/(?:[^/]+/)*(?=\d\d[-_.]?\d\d[-_.]?\d\d(?!\d|-video)){_TIME}[^/]*$",
     # Seconds or milliseconds since 1970
     rf"{_IN_NAME}(?<![\da-z])(?P<s>1[3-9]\d{{8}})(?P<f>\d{{3}})?(?![\da-z])",
 ]
@@ -48,6 +49,8 @@ class Named:
     """Without a zone, unless the name gives one."""
     camera: str | None = None
     doubt: str | None = None
+    channel: str = ""
+    """What the file's name says before the time. Recorders put several channels in one folder."""
 
 
 def read_path(path: str, pattern: str = "") -> Named:
@@ -55,13 +58,15 @@ def read_path(path: str, pattern: str = "") -> Named:
     for layout in [compile_pattern(pattern), *_BUILT_IN] if pattern else _BUILT_IN:
         if match := layout.search(path):
             fields = {name: text for name, text in match.groupdict().items() if text is not None}
+            if layout in _BUILT_IN and "H" in fields and not ("S" in fields or fields.get("colon") or "p" in fields):
+                continue  # four bare digits after a date are as often a counter or a resolution
             if "either" in fields:
                 first, second = int(fields["either"]), int(fields["other"])
                 if first != second and max(first, second) <= 12:
                     return Named(doubt=f"day and month could be either way round in '{match[0]}'; set a pattern")
                 fields |= {"d": str(max(first, second)), "m": str(min(first, second))}
             try:
-                return Named(_start(fields), fields.get("camera"))
+                return Named(_start(fields), fields.get("camera"), channel=path[path.rfind("/") + 1 : match.start()])
             except ValueError:
                 continue
     return Named()

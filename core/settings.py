@@ -36,32 +36,32 @@ class CatalogSettings(Section):
 
 
 class EncoderSettings(Section):
-    model: str = Field("google/siglip2-base-patch16-224", min_length=1)
+    model: str = Field(default="google/siglip2-base-patch16-224", min_length=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
 
 
 class IndexSettings(Section):
-    samples_per_minute: int = Field(0, ge=0, le=120)
-    decoders: int = Field(0, ge=0, le=256)
-    decoder_timeout_s: float = Field(120, gt=0)
+    samples_per_minute: int = Field(default=0, ge=0, le=120)
+    decoders: int = Field(default=0, ge=0, le=256)
+    decoder_timeout_s: float = Field(default=120, gt=0)
 
 
 class SearchSettings(Section):
     reranker: RerankerName = "auto"
-    limit: int = Field(10, ge=1)
+    limit: int = Field(default=10, ge=1)
 
 
 class ServeSettings(Section):
     host: str = "127.0.0.1"
-    port: int = Field(8501, ge=1, le=65535)
-    cache_mb: int = Field(2048, ge=1)
+    port: int = Field(default=8501, ge=1, le=65535)
+    cache_mb: int = Field(default=2048, ge=1)
 
 
 class SourceSettings(Section):
     """For one camera, or for all below one folder."""
 
     timezone: str = ""
-    clock_error_s: float = Field(0, ge=-1e9, le=1e9)
+    clock_error_s: float = Field(default=0, ge=-1e9, le=1e9)
     pattern: str = ""
     ignore: tuple[Annotated[Box, BeforeValidator(parse_box)], ...] = ()
 

@@ -29,6 +29,10 @@ class Span:
         shared_s = self.shared_s(other)
         return shared_s / (self.length_s + other.length_s - shared_s)
 
+    def matches(self, other: "Span") -> bool:
+        """Whether the two are much the same moment."""
+        return self.iou(other) >= 0.4
+
     def repeats(self, other: "Span") -> bool:
         """Whether someone who watched the longer of the two has seen most of the shorter."""
         return self.shared_s(other) > 0.5 * min(self.length_s, other.length_s)

@@ -16,7 +16,8 @@ from momentsearch.store.shards import CANDIDATE, CONTENT, STRAND, ShardArrays, p
 def build_shard(home: Path, encoder_id: str, background: Floats, contents: Iterable[tuple[int, Samples]]) -> str:
     """`contents` gives each content's id with its samples, and is not empty."""
     content_rows: list[tuple[int, int, int]] = []
-    strands, parts, row, count = [], [], 0, 0
+    strands: list[tuple[int, int, int]] = []
+    parts, row, count = [], 0, 0
     candidates, hubs, entries = [np.empty(0, CANDIDATE)], [np.empty(0, np.float32)], [np.empty(0, np.int64)]
     vectors = [entry_vectors(background[:0], hubs[0])]
     margins = np.full(len(background), -1, np.float32)

@@ -74,7 +74,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
 
     def facts() -> Facts:
         timeline = reader.timeline
-        lost = dict.fromkeys(filter(None, [earlier and earlier.damage, timeline.damage()]))
+        lost = dict.fromkeys(filter(None, [earlier.damage if earlier else None, timeline.damage()]))
         as_it_is = timeline.regular and abs(timeline.origin_s or 0) < 0.1 and not lost
         return Facts(
             duration_s=timeline.duration_s,

@@ -1,5 +1,7 @@
 """A cheap description of a frame, good enough to tell which frames are alike without asking the encoder."""
 
+from functools import reduce
+
 import av
 import numpy as np
 from PIL import Image
@@ -27,10 +29,10 @@ class Prober:
 
 def shrink(planes: np.ndarray, factor: int) -> Floats:
     """Block means over the last two axes."""
-    rows = planes[..., ::factor, :].astype(np.uint16 if planes.dtype == np.uint8 else np.float32)
+    rows: np.ndarray = planes[..., ::factor, :].astype(np.uint16 if planes.dtype == np.uint8 else np.float32)
     for step in range(1, factor):
         rows += planes[..., step::factor, :]
-    return sum(rows[..., step::factor] for step in range(factor)) * np.float32(factor**-2)  # type: ignore[return-value]
+    return reduce(np.add, (rows[..., step::factor] for step in range(factor))) * np.float32(factor**-2)
 
 
 def look(small: Floats) -> Floats:

@@ -84,7 +84,7 @@ class Background:
         from scipy import ndimage
 
         labels, count = ndimage.label(_spread(changed | differs & _spread(changed, np.maximum, 4), np.maximum))
-        sure, (height, width) = np.bincount(labels[changed], minlength=count + 1)[1:], changed.shape
+        sure, height, width = np.bincount(labels[changed], minlength=count + 1)[1:], len(changed), len(changed[0])
         boxes: list[Box] = []
         for (rows, columns), cells in zip(ndimage.find_objects(labels), sure, strict=True):
             # Labels are a cell larger all round. What is flatter than this is an edge that the light has caught.

@@ -19,7 +19,7 @@ from momentsearch.indexer.report import IndexReport
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.features import DamagedStore, Features
 from momentsearch.store.shards import Shard, shard_folder
-from momentsearch.store.tables import archive, contents, folders, placements, videos
+from momentsearch.store.tables import archive, contents, folders, placements, saved_moments, verdicts, videos
 
 _MERGE_AT = 4
 _SMALL_SHARD = 2_000  # samples
@@ -67,9 +67,13 @@ class Publisher:
                     self._report.missing += connection.execute(gone).rowcount
 
     def switch_encoder(self) -> None:
-        """The new encoder's index takes over once it holds every video that the old one answers for."""
+        """The new encoder's index takes over once it holds every video that can be read now."""
         lacking = ~sa.exists().where(placements.c.content_id == videos.c.content_id, self._ours)
-        waiting = sa.select(sa.func.count()).where(videos.c.state.in_(["indexed", "offline"]), lacking)
+        waiting = (
+            sa.select(sa.func.count())
+            .select_from(videos.join(folders))
+            .where(videos.c.state == "indexed", folders.c.offline.is_(None), lacking)
+        )
         with self._catalog.reading() as connection:
             current = connection.execute(sa.select(archive.c.encoder_id, archive.c.encoder_name)).one()
             if current in ((self._encoder.id, self._encoder.name), (None, None)) or connection.scalar(waiting):
@@ -89,6 +93,15 @@ class Publisher:
             with self._catalog.publishing() as connection:
                 connection.execute(placements.delete().where(placements.c.shard.in_(shards)))
                 self._place(connection, members, shard)
+
+    def drop_replaced(self) -> None:
+        """Lets go of the footage that no video holds any more, as when a recorder has reused a name."""
+        held = sa.select(videos.c.content_id).where(videos.c.content_id.is_not(None))
+        with self._catalog.writing() as connection:
+            digests = connection.scalars(sa.select(contents.c.digest).where(contents.c.id.not_in(held))).all()
+            connection.execute(placements.delete().where(placements.c.content_id.not_in(held)))
+        for digest in digests:
+            remove(Features(self._home, self._encoder.id, digest).folder)
 
     def sweep(self) -> None:
         """Deletes the shards that nothing names, and forgets a folder whose videos have all moved away."""
@@ -160,6 +173,8 @@ class Publisher:
         values = dict(content_id=content_id, signature=task.entry.signature, error=read.facts.damage, failures=0)
         if read.facts.damage:
             report.warnings[task.entry.path] = read.facts.damage
+        for cited in (verdicts, saved_moments) if read.grew else ():
+            connection.execute(cited.update().filter_by(digest=task.known_digest).values(digest=read.digest))
         if task.known_digest is not None:
             report.changed += task.known_digest != read.digest
             report.unchanged += task.known_digest == read.digest

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,6 +37,8 @@ class Read:
     task: Task
     digest: str
     facts: Facts
+    grew: bool
+    """It starts with all that the file held before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ class Lanes:
         self._content_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._stopping = threading.Event()
 
-    def events(self) -> Iterator[Event]:
+    def events(self) -> Generator[Event, None, None]:
         """Ends when every task is read or has failed. Closing it early stops the work."""
         for task in self._tasks:
             self._waiting.put(task)
@@ -100,9 +102,15 @@ class Lanes:
         if not entry.size:
             raise MediaError("The file is empty.")
         content = task.known_digest if task.untouched and task.known_digest else _reading(_digest, entry)
+        grew = (
+            0 < task.known_size < entry.size
+            and _reading(_digest, replace(entry, size=task.known_size)) == task.known_digest
+        )
         with self._content_locks[content]:  # of two copies, the second finds the work done
             features = Features(self._home, self._encoder.id, content)
             try:
+                if grew and task.known_digest:
+                    features.continue_from(Features(self._home, self._encoder.id, task.known_digest))
                 facts, covered_s, complete = features.progress()
             except DamagedStore:
                 remove(features.folder)
@@ -115,7 +123,7 @@ class Lanes:
                     remove(features.folder)
                     raise MediaError("The file was rewritten while it was being read; the next run takes it again.")
         assert facts is not None
-        return Read(task, content, facts)
+        return Read(task, content, facts, grew)
 
     def _extract(self, task: Task, job: Job, decoder: Decoder, features: Features) -> Facts:
         covered_s = job.from_s

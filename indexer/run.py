@@ -60,6 +60,7 @@ class Run:
                     started += time.perf_counter() - loading
                     self._read(found.tasks, encoder, publisher)
                 publisher.mark_missing(found.vanished)
+                publisher.drop_replaced()
                 publisher.switch_encoder()
                 publisher.compact()
                 publisher.sweep()

@@ -28,7 +28,8 @@ _NOISE_LEVELS = 6
 # Two stretches that differ as a second of one scene does from another scene stay apart, whatever the budget.
 _DISTINCT = 0.25
 # A camera counts as fixed once its background has held this long; a shot in edited video seldom does.
-_FIXED_AFTER_S = 40.0
+_FIXED_AFTER_S, _FIXED_AGAIN_AFTER_S = 40.0, 3.0
+_BRIEF_S = 10.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ class Sampler:
         self._background: Background | None = None
         self._shown = self._look = self._told = np.empty(0, np.float32)
         self._probed_s = self._next_probe_s = self._lost_s = self._calm_s = self._window_s = -math.inf
-        self._was_busy = False
+        self._was_busy, self._proof_s, self._kept = False, _FIXED_AFTER_S, list[Row]()
 
     def begin_chunk(self, number: int) -> None:
         """Track numbers do not depend on earlier chunks, so that a resumed run cannot repeat one."""
@@ -97,19 +98,25 @@ class Sampler:
             self._calm_s = time_s
         elif share > 0.8 or time_s - self._calm_s > 1.5 or not self._is_fixed(time_s):
             # A cut, or the camera moves: what was followed until now was not seen by a fixed camera.
-            if time_s - max(self._lost_s, 0) < _FIXED_AFTER_S:
+            steady_s = time_s - max(self._lost_s, 0)
+            if steady_s >= self._proof_s:
+                self._kept += self._tracker.take(self._sampling.per_minute, self._probed_s)
+            else:
                 self._tracker.forget()
                 self._tiler.forget()
+            # A camera that has proved itself is soon trusted again after the lights change, or a lorry fills the view.
+            if steady_s > _BRIEF_S:
+                self._proof_s = _FIXED_AGAIN_AFTER_S if steady_s >= _FIXED_AFTER_S else _FIXED_AFTER_S
             self._background, self._lost_s, self._calm_s = Background(probe, self._sampling.ignore), time_s, time_s
             return True, True
         full_size = cache(lambda: self._full_size.whole(frame))
         between_s = max((self._probed_s + time_s) / 2, time_s - _PROBE_S)
         size = self._sampling.picture_size
         self._tracker.see(boxes, between_s, time_s, time_s + _PROBE_S / 2, lambda box: cropped(full_size(), box, size))
-        return sum(map(area, boxes)) >= LARGE or len(boxes) > 4, self._background.settled
+        return sum(float(area(box)) for box in boxes) >= LARGE or len(boxes) > 4, self._background.settled
 
     def _is_fixed(self, time_s: float) -> bool:
-        return time_s - self._lost_s >= _FIXED_AFTER_S
+        return time_s - self._lost_s >= self._proof_s
 
     def _glance(
         self, time_s: float, frame: av.VideoFrame, small: Floats, *, busy: bool, is_cut: bool, renewed: bool
@@ -135,7 +142,7 @@ class Sampler:
         self._shown, self._was_busy = small, busy
 
     def _choose(self, end_s: float, *, last: bool) -> Batch:
-        size, rows = self._sampling.picture_size, list[Row]()
+        size, rows, self._kept = self._sampling.picture_size, self._kept, []
         if glances := self._glances:
             budget = math.ceil(min(end_s - glances[0].start_s, 1.5 * _WINDOW_S) * self._sampling.per_minute / 60 - 0.5)
             budget, fixed = max(budget, _LEAST_SAMPLES), self._is_fixed(end_s)

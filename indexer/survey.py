@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from momentsearch.core.errors import UsageError
+from momentsearch.core.files import typed_path
 from momentsearch.core.settings import model_cache
 from momentsearch.indexer.scan import Entry, Listing, scan
 from momentsearch.store.catalog import Catalog
@@ -27,6 +28,7 @@ class Task:
     untouched: bool
     """The file is as it was, so known_digest holds without reading it."""
     folder: str
+    known_size: int = 0
 
 
 @dataclass
@@ -47,7 +49,7 @@ def remember(catalog: Catalog, given: Sequence[Path], timezone: str | None) -> l
             raise UsageError("No folder has been indexed yet; name one, as in `momentsearch index ~/recordings`.")
         chosen = set() if given else set(known.values())
         for folder in given:
-            path = os.path.abspath(folder.expanduser())  # noqa: PTH100 - a link keeps its name
+            path = str(typed_path(folder))
             path = next((old for old in known if os.path.realpath(old) == os.path.realpath(path)), path)
             if Path(path).is_file():
                 raise UsageError(f"{path} is a file; name the folder that holds it.")
@@ -55,6 +57,10 @@ def remember(catalog: Catalog, given: Sequence[Path], timezone: str | None) -> l
                 raise UsageError(f"The folder {path} does not exist; check its name, and that its disk is mounted.")
             # Part of a remembered folder is not a folder of its own: that would rename its cameras.
             outer = max((old for old in known if is_within(path, old)), key=len, default=None)
+            if timezone is not None and outer not in (None, path):
+                raise UsageError(
+                    f"{path} is part of {outer}; give it a zone of its own under [folders] in config.toml."
+                )
             if outer is None:
                 outer = path
                 known[path] = connection.execute(
@@ -83,7 +89,9 @@ def survey(catalog: Catalog, home: Path, folder_ids: Sequence[int], encoder_id: 
 def _compare(catalog: Catalog, folder: sa.Row, listing: Listing, encoder_id: str, retry: bool, found: Survey) -> None:
     placed = sa.and_(placements.c.content_id == contents.c.id, placements.c.encoder_id == encoder_id)
     columns = videos.c.path, videos.c.id, videos.c.state, videos.c.signature, videos.c.failures
-    query = sa.select(*columns, contents.c.digest, placements.c.shard).where(videos.c.folder_id == folder.id)
+    query = sa.select(*columns, contents.c.digest, contents.c.size, placements.c.shard).where(
+        videos.c.folder_id == folder.id
+    )
     with catalog.reading() as connection:
         rows = connection.execute(query.select_from(videos.outerjoin(contents).outerjoin(placements, placed)))
         known = {row[0]: row for row in rows}
@@ -104,14 +112,14 @@ def _compare(catalog: Catalog, folder: sa.Row, listing: Listing, encoder_id: str
         if (row := known.pop(entry.path, None)) is None:
             new.append(entry)
             continue
-        _, video_id, state, signature, failures, digest, shard = row
+        _, video_id, state, signature, failures, digest, size, shard = row
         untouched = signature == entry.signature
         if untouched and state == "indexed" and shard:
             found.unchanged += 1
         elif untouched and state == "failed" and failures >= MOST_FAILURES and not retry:
             found.set_aside += 1
         else:
-            found.tasks.append(Task(entry, video_id, digest, untouched and digest is not None, folder.path))
+            found.tasks.append(Task(entry, video_id, digest, untouched and digest is not None, folder.path, size or 0))
     unreachable = []
     for path, row in known.items():
         if blocked := next((place for place in listing.unreadable if is_within(path, place)), None):
@@ -137,5 +145,8 @@ def _record(catalog: Catalog, folder: sa.Row, new: list[Entry], unreachable: lis
             )
         if new:
             rows = [dict(folder_id=folder.id, path=e.path, state="pending", state_since=now, failures=0) for e in new]
-            ids = dict(connection.execute(videos.insert().returning(videos.c.path, videos.c.id), rows).all())
+            ids = {
+                row.path: row.id
+                for row in connection.execute(videos.insert().returning(videos.c.path, videos.c.id), rows)
+            }
             found.tasks += [Task(entry, ids[entry.path], None, False, folder.path) for entry in new]

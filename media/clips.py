@@ -47,7 +47,7 @@ def write_clip(parts: Sequence[Part], target: Path, quality: Quality) -> None:
             picture = output.add_stream("libx264", 30, options, width=width, height=height, pix_fmt="yuv420p")
             picture.time_base = picture.codec_context.time_base = _TICK
             picture.thread_type = "AUTO"
-            tracks.append(_picture_packets(picture, parts))  # type: ignore[arg-type]
+            tracks.append(_picture_packets(picture, parts))
         if any(part.facts.has_sound for part in parts):
             tracks.append(_sound_packets(output.add_stream("aac", _SOUND_RATE, layout="stereo"), parts))
         for _, packet in heapq.merge(*tracks, key=lambda timed: timed[0]):

@@ -1,5 +1,6 @@
 """Decodes a stream into frames with true times: seconds from the file's first frame."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
@@ -60,14 +61,17 @@ class Reader:
 
     def __iter__(self) -> Iterator[tuple[float, Any]]:
         timeline, shift_s, next_s = self.timeline, 0.0, self._start_s
-        last_s = last_stamp = None
-        for (frame, damaged), (following, _) in pairwise(chain(self._decode(), [(None, False)])):
+        last_s, last_stamp = None, math.inf
+        frames: Iterator[tuple[Any, bool]] = chain(self._decode(), [(None, False)])
+        for (frame, damaged), (following, _) in pairwise(frames):
             stamp, next_stamp = self._stamp_s(frame), following and self._stamp_s(following)
-            if None not in (last_stamp, stamp, next_stamp) and last_stamp < next_stamp < stamp - _JUMP_S:
+            if stamp is not None and next_stamp is not None and last_stamp < next_stamp < stamp - _JUMP_S:
                 stamp = None  # one stamp far ahead of both its neighbours is corrupt
-            if stamp is not None and timeline.origin_s is None:
-                timeline.origin_s = stamp - next_s
-            time_s = None if stamp is None else stamp - timeline.origin_s + shift_s
+            time_s = None
+            if stamp is not None:
+                if timeline.origin_s is None:
+                    timeline.origin_s = stamp - next_s
+                time_s = stamp - timeline.origin_s + shift_s
             if time_s is None or (last_s is not None and time_s <= last_s):
                 # The stamp is missing or repeated, or the clock was reset: count on at the stream's rate.
                 if time_s is not None and next_s - time_s > _JUMP_S:
@@ -76,7 +80,7 @@ class Reader:
             timeline.regular = timeline.origin_s is not None and not shift_s
             if damaged and last_s is not None:
                 timeline.lost.append(Span(last_s, time_s))
-            last_s, last_stamp, next_s = time_s, stamp, time_s + self._length_s(frame)
+            last_s, last_stamp, next_s = time_s, math.inf if stamp is None else stamp, time_s + self._length_s(frame)
             timeline.duration_s = next_s
             yield time_s, frame
         if last_s is not None:

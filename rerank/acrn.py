@@ -81,7 +81,8 @@ class Proposer(nn.Module):
         """(batch, steps, width) states, and the logit of every pair of steps."""
         read = self.read(crops)
         steps = self.mix(torch.cat([read, self.steps(read)[0]], -1))
-        return steps, pair_logits(*(3 * self.pointers(steps)).unbind(-1), crops)
+        starts, ends = (3 * self.pointers(steps)).unbind(-1)
+        return steps, pair_logits(starts, ends, crops)
 
     def outline(self, steps: Tensor, windows: Tensor, crops: Crops) -> Tensor:
         """What mean pooling loses of a window: its two ends and its length."""

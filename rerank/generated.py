@@ -20,13 +20,13 @@ class _Event:
 
 
 def generate(random: np.random.Generator, *, events: int = 100, words: bool = False) -> Labelled:
-    """An archive of edited footage, fixed cameras or single takes, with one query for each event. Every strength is random."""
+    """Edited footage, fixed cameras or single takes, with a query for each event. Every strength is random."""
     world = _World(random)
     film = [world.edited, world.camera, world.take][random.choice(3, p=[0.54, 0.32, 0.14])]
     edges, vectors, found, strands = [], [], [], []  # type: ignore[var-annotated]
     while len(found) < events:
         edges_s, samples, its_events = film(int(random.choice([1, 1, 2, 2, 3, 8, 20, 20])))
-        first = sum(map(len, vectors))
+        first = sum(len(part) for part in vectors)
         strands += [(first, first + len(samples))] * len(its_events)
         edges.append(edges_s)
         vectors.append(samples)
@@ -120,7 +120,7 @@ class _World:
 
     def camera(self, count: int) -> tuple[Floats, Floats, list[_Event]]:
         """Things fade in and out of an idle picture, which is sampled sparsely."""
-        random, lengths, rows, events = self.random, [], [], []  # type: ignore[var-annotated]
+        random, lengths, rows, events = self.random, [], [], []
         scene, noise, kind = self.topic(), random.uniform(0.03, 0.2), self.direction() * random.uniform(0, 1.5)
         idle_sample_s, now_s = self.sample_s * random.choice([1, 3, 30]), 0.0
         passes_close = random.random() < 0.5
@@ -164,7 +164,9 @@ class _World:
         poses = random.uniform(0.5, 1.3) * (self.direction(len(parts_s)) + 0.5 * self.wander(len(parts_s)))
         rows = scene + random.uniform(0.15, 0.5) * (doing + poses)
         events = [
-            _Event(start_s, end_s, action + random.uniform(0, 0.6) * scene)
+            _Event(start_s, end_s, action + random.uniform(0, 0.4) * scene)
             for start_s, end_s, action in zip([0, *ends_s], ends_s, actions, strict=False)
         ]
+        # As often, it is the scene itself that is asked for, and then all of the take is the answer.
+        events += [_Event(0, ends_s[-1], scene + random.uniform(0, 0.25) * action) for action in actions]
         return np.cumsum([0, *parts_s]), unit(unit(rows) + self.common), events

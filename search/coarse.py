@@ -29,6 +29,8 @@ class Hit:
     """Log odds."""
     allowed: Bools | None
     """The samples of its shard that pass the filters."""
+    anchors: tuple[int, ...] = ()
+    """The rows around which it has been reranked."""
     box: Box | None = None
     box_s: float | None = None
     """The frame in which the box was seen."""

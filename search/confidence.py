@@ -9,15 +9,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from momentsearch.core.scoring import HUB_SHARE
-from momentsearch.search.coarse import Hit
-from momentsearch.store.shards import Shard, widen
-from momentsearch.search.breadth import vouched
-from momentsearch.search.query import Query
 from momentsearch.core.threads import single_threaded
+from momentsearch.search.breadth import vouched
+from momentsearch.search.coarse import Hit
+from momentsearch.search.query import Query
+from momentsearch.store.shards import Shard, widen
 
 CONFIDENT = 0.5
 # All in log odds. The bar has a ceiling since, in a broad archive, most phrases really are shown somewhere.
-_ABOVE_CHANCE, _LOWEST_BAR, _HIGHEST_BAR = 1.0, 1.0, 5.0
+_ABOVE_CHANCE, _LOWEST_BAR, _HIGHEST_BAR = 1.0, 1.75, 5.0
 _SPREAD = 2.5
 
 

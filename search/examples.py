@@ -1,7 +1,6 @@
 """Search by example: an image, a part of a frame, or a moment that was found."""
 
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from momentsearch.core.arrays import Floats, Pixels, unit
 from momentsearch.core.boxes import area, shared_area
 from momentsearch.core.errors import UsageError, first_line
+from momentsearch.core.files import typed_path
 from momentsearch.core.samples import WHOLE_BOX
 from momentsearch.core.spans import Span
 from momentsearch.encoders.encoder import Encoder
@@ -68,7 +68,7 @@ def _opened(given: Any) -> Pixels:
 
     try:
         if not isinstance(given, Image.Image):
-            source = BytesIO(given) if isinstance(given, bytes) else Path(given).expanduser()
+            source = BytesIO(given) if isinstance(given, bytes) else typed_path(given)
             given = Image.open(source, formats=["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF"])
         if given.width * given.height > MOST_IMAGE_PIXELS:
             raise ValueError(f"it has over {MOST_IMAGE_PIXELS:,} pixels")

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from momentsearch.core.errors import UsageError
+from momentsearch.core.files import typed_path
 from momentsearch.search.request import tidy
 from momentsearch.store.clocks import is_within
 from momentsearch.store.videos import Video
@@ -12,11 +13,10 @@ from momentsearch.store.videos import Video
 
 def videos_at(videos: list[Video], given: str) -> list[Video]:
     """The video at a path, or all below a folder; failing that, those whose path ends as given."""
-    expanded = Path(given).expanduser()
-    for path in os.path.abspath(expanded), os.path.realpath(expanded):  # noqa: PTH100
+    for path in str(typed_path(given)), os.path.realpath(typed_path(given)):
         if given and (found := [video for video in videos if is_within(video.path, path)]):
             return found
-    ending = os.sep + _folded(str(expanded)).lstrip(os.sep)
+    ending = os.sep + _folded(str(Path(given))).lstrip(os.sep)
     if found := [video for video in videos if _folded(video.path).endswith(ending)]:
         return found
     raise UsageError(f"The archive has no video at {given}; `momentsearch status --videos` lists those that it has.")

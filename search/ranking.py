@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
 from typing import TYPE_CHECKING
 
 from momentsearch.core.boxes import Box, shared_area
@@ -42,7 +41,7 @@ def rank(
             seeds = distinct(retrieve(scope, query, count, exact=exact))
         with watch("rerank"):
             hits = reranked(model, query, seeds[:wanted]) if model else seeds[:wanted]
-            hits = distinct(map(with_track, hits))
+            hits = _with_uncovered(distinct(map(with_track, hits)), seeds[:wanted])
         if len(hits) >= limit or (count >= available and wanted >= len(seeds)):
             return hits[:limit]
         count, wanted = count * 3, wanted * 2
@@ -51,17 +50,42 @@ def rank(
 def distinct(hits: Iterable[Hit]) -> list[Hit]:
     """Best first, without those that mostly repeat a better one."""
     kept, seen = [], defaultdict[int, list[Hit]](list)
-    for hit in sorted(hits, key=lambda hit: (-hit.score, hit.content_id, hit.span.start_s)):
+    for hit in sorted(hits, key=_order):
         others = seen[hit.content_id]
-        if rest := reduce(_beside, others, hit):  # type: ignore[arg-type]
+        if rest := _left(hit, others):
             kept.append(rest)
             others.append(rest)
     return kept
 
 
-def _beside(hit: Hit | None, better: Hit) -> Hit | None:
+def _with_uncovered(hits: list[Hit], seeds: list[Hit]) -> list[Hit]:
+    """A seed can grow over another match and then be suppressed as its repeat. It comes back as it was found."""
+    by_content = defaultdict[int, list[Hit]](list)
+    for hit in hits:
+        by_content[hit.content_id].append(hit)
+    for seed in seeds:
+        own = by_content[seed.content_id]
+        if not any(seed.row in hit.anchors or seed.row == hit.row for hit in own) and (
+            rest := _left(with_track(seed), own)
+        ):
+            own.append(rest)
+    return sorted((hit for own in by_content.values() for hit in own), key=_order)
+
+
+def _order(hit: Hit) -> tuple[float, int, float]:
+    return -hit.score, hit.content_id, hit.span.start_s
+
+
+def _left(hit: Hit, better: list[Hit]) -> Hit | None:
+    rest: Hit | None = hit
+    for other in better:
+        rest = rest and _beside(rest, other)
+    return rest
+
+
+def _beside(hit: Hit, better: Hit) -> Hit | None:
     """What a better hit leaves of this one. If its best sample lies outside the better, it is a match of its own."""
-    if hit is None or not (hit.span.repeats(better.span) and _same_thing(hit, better)):
+    if not (hit.span.repeats(better.span) and _same_thing(hit, better)):
         return hit
     record = hit.shard.arrays.records[hit.row]
     middle_s = (record["start_s"] + record["end_s"]) / 2

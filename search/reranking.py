@@ -35,7 +35,10 @@ def _left_out(hit: Hit, query: Query, done: list[Hit]) -> Hit | None:
     """A window can hold the thing twice, and the span has only one of them."""
     if hit.span.shared_s(hit.window) > 0.9 * hit.window.length_s:
         return None
-    arrays, rows = hit.shard.arrays, np.arange(*_rows_within(hit, hit.window.start_s, hit.window.end_s))
+    arrays, rows = (
+        hit.shard.arrays,
+        np.arange(*_rows_within(replace(hit, row=hit.anchors[0]), hit.window.start_s, hit.window.end_s)),
+    )
     scores = (hit.shard.cosines(query.vector, rows) - arrays.hubness[rows]) / query.temperature
     if hit.allowed is not None:
         scores[~hit.allowed[rows]] = -np.inf
@@ -43,7 +46,7 @@ def _left_out(hit: Hit, query: Query, done: list[Hit]) -> Hit | None:
     free = scores > scores.max() - _NEARLY_AS_GOOD
     for other in done:
         if other.strand == hit.strand and other.shard is hit.shard:
-            free &= ((middles_s < other.span.start_s) | (middles_s > other.span.end_s)) & (rows != other.row)
+            free &= ((middles_s < other.span.start_s) | (middles_s > other.span.end_s)) & ~np.isin(rows, other.anchors)
     return replace(hit, row=int(rows[free][scores[free].argmax()])) if free.any() else None
 
 
@@ -63,12 +66,15 @@ def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
         part = slice(len(done), len(done) + len(own))
         ranges = np.array([_rows_within(hit, *span_s) for hit, span_s in zip(own, refined.spans_s[part], strict=True)])
         candidates, _ = pool(Samples(shard.arrays.records, shard.arrays.vectors), ranges, query.background)
-        scores = (
-            shard.score(query.vector, candidates, own[0].allowed)[0] / query.temperature + refined.corrections[part]
-        )
-        for hit, span_s, score in zip(own, refined.spans_s[part].tolist(), scores.tolist(), strict=True):
-            span = Span(*span_s) if span_s[0] < span_s[1] else hit.span
-            done.append(replace(hit, span=span, score=score, attention=refined.attention[len(done)]))
+        scores, rows = shard.score(query.vector, candidates, own[0].allowed)
+        scores = scores / query.temperature + refined.corrections[part]
+        for hit, span_s, score, row in zip(
+            own, refined.spans_s[part].tolist(), scores.tolist(), rows.tolist(), strict=True
+        ):
+            span, attention = Span(*span_s) if span_s[0] < span_s[1] else hit.span, refined.attention[len(done)]
+            done.append(
+                replace(hit, span=span, score=score, row=row, anchors=(*hit.anchors, hit.row), attention=attention)
+            )
     return done
 
 

@@ -65,7 +65,7 @@ class Gap:
 class Coverage:
     searched_s: float = 0.0
     videos_not_searched: int = 0
-    """Videos that pass the filters, but are pending or failed; and those that a time filter could not place."""
+    """Those that pass the filters but are pending or failed, and those that a time or a zone cannot place."""
     without_clock_s: float = 0.0
     """Footage that a time filter could not place."""
     gaps: tuple[Gap, ...] = ()

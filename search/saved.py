@@ -13,7 +13,7 @@ from momentsearch.search.request import Request, SearchOptions, tidy
 from momentsearch.search.results import Moment
 from momentsearch.search.searcher import Searcher, in_time_order
 from momentsearch.store.catalog import Catalog
-from momentsearch.store.tables import saved_moments, saved_searches
+from momentsearch.store.tables import contents, saved_moments, saved_searches
 
 _KEPT_OPTIONS = "camera", "video", "hours", "weekdays", "zone", "exclude", "source"
 _DETAILS = "score", "box", "best_s", "text", "sources"
@@ -62,7 +62,9 @@ class SavedSearches:
 
     def all(self) -> list[SavedSearch]:
         unseen = sa.select(sa.func.count()).where(
-            saved_moments.c.search_id == saved_searches.c.id, ~saved_moments.c.seen
+            saved_moments.c.search_id == saved_searches.c.id,
+            ~saved_moments.c.seen,
+            saved_moments.c.digest.in_(sa.select(contents.c.digest)),
         )
         with self._catalog.reading() as connection:
             rows = connection.execute(sa.select(saved_searches, unseen.scalar_subquery().label("new")).order_by("name"))
@@ -79,9 +81,11 @@ class SavedSearches:
             if mark_seen and rows:
                 shown = saved_moments.c.id <= max(row.id for row in rows)
                 connection.execute(saved_moments.update().where(own, shown).values(seen=True))
+        holders = {video.digest: video for video in snapshot.videos if video.searchable}
         for row in rows:
-            if pieces := snapshot.timelines.pieces(snapshot.video(row.video_id), Span(row.start_s, row.end_s)):
-                details = {
+            video = holders.get(row.digest)
+            if video and (pieces := snapshot.timelines.pieces(video, Span(row.start_s, row.end_s))):
+                details: dict[str, Any] = {
                     key: tuple(value) if isinstance(value, list) else value for key, value in row.details.items()
                 }
                 moments.append(replace(moment_at(pieces), **details))
@@ -91,30 +95,39 @@ class SavedSearches:
         """Searches the footage that each has not seen, and returns how many new moments each has gained."""
         with self._catalog.reading() as connection:
             searches = connection.execute(sa.select(saved_searches)).all()
-        newest, gained = max(self._searcher.snapshot().shard_of, default=0) if searches else 0, {}
+        if not searches:
+            return {}
+        snapshot, gained = self._searcher.snapshot(), {}
+        newest = max(snapshot.shard_of, default=0)
         for search in (search for search in searches if search.answered_through < newest):
             request = Request.of(search.query, search.options | {"every": True})
             request = replace(request, filters=replace(request.filters, contents=(search.answered_through, newest)))
+            outcome: dict[str, object]
             try:
                 moments, outcome = self._searcher.search(request).moments, {"answered_through": newest, "error": None}
             except UsageError as error:  # its camera is gone, say; the footage stays new to it until that is mended
                 moments, outcome = [], {"error": str(error)}
             with self._catalog.writing() as connection:
                 if connection.execute(saved_searches.update().filter_by(id=search.id).values(outcome)).rowcount:
-                    gained[search.name] = sum(_keep(connection, search.id, moment) for moment in moments)
+                    gained[search.name] = sum(
+                        _keep(connection, search.id, moment, snapshot.video(moment.video_id).digest)
+                        for moment in moments
+                    )
         return gained
 
 
-def _keep(connection: sa.Connection, search_id: int, moment: Moment) -> bool:
+def _keep(connection: sa.Connection, search_id: int, moment: Moment, digest: str | None) -> bool:
     """A file that grew is searched again, and a moment already kept then only gets its new end."""
-    same = {"search_id": search_id, "video_id": moment.video_id}
+    same = {"search_id": search_id, "digest": digest}
     span = {"start_s": moment.start_s, "end_s": moment.end_s}
     for row in connection.execute(sa.select(saved_moments).filter_by(**same)).all():
-        if Span(row.start_s, row.end_s).repeats(Span(**span)) and not are_apart(row.details["box"], moment.box):
+        if abs(row.start_s - moment.start_s) < 2 and not are_apart(row.details["box"], moment.box):
             connection.execute(saved_moments.update().filter_by(id=row.id).values(span))
             return False
     details = {name: getattr(moment, name) for name in _DETAILS}
-    connection.execute(saved_moments.insert().values(details=details, seen=False, **same, **span))
+    connection.execute(
+        saved_moments.insert().values(video_id=moment.video_id, details=details, seen=False, **same, **span)
+    )
     return True
 
 

@@ -61,6 +61,9 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
         if not video.searchable or video.content_id is None or video.content_id not in snapshot.shard_of:
             not_searched += 1
             continue
+        if filters.zone and not _has_parts(snapshot, video.content_id, filters.zone):
+            not_searched += 1
+            continue
         videos_of[video.content_id].append(video)
         searched_s += (passing_s := sum(span.length_s for span in spans) if spans else video.duration_s)
         if spans and passing_s < video.duration_s - 1e-3:
@@ -71,7 +74,11 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
             recorded[video.camera, video.setup.zone].append(on_clock(video))
     for (camera, zone), own in recorded.items():
         passing = time_filter(zone)
-        ends = (None, None) if filters.video else (passing.since, passing.until and min(passing.until, now))
+        ends = (
+            (None, None)
+            if filters.video or not (passing.since or passing.until)
+            else (passing.since, min(passing.until or now, now))
+        )
         for gap in gaps_in(own, *ends):
             if next(passing.pieces(gap.start_s, gap.end_s), None):
                 gaps.append((gap, camera, zone))
@@ -83,6 +90,12 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
         for name, shard in snapshot.shards.items()
     ]
     return Scope([part for part in shards if part.count], dict(videos_of), partly, coverage)
+
+
+def _has_parts(snapshot: Snapshot, content_id: int, zone: Box) -> bool:
+    """A moving camera has whole pictures only, which cannot answer for a zone."""
+    shard = snapshot.shard_of[content_id]
+    return bool(area(zone) >= 0.9 or (shard.arrays.records["track"][shard.rows_of(content_id)] != WHOLE_PICTURE).any())
 
 
 def _narrow(

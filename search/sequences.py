@@ -35,7 +35,7 @@ def in_sequence(firsts: list[Moment], seconds: list[Moment], within_s: float, sn
     def placed(moment: Moment) -> tuple[object, Span]:
         video = snapshot.video(moment.video_id)
         start = video.start or 0
-        return video if video.start is None else video.camera, Span(start + moment.start_s, start + moment.end_s)
+        return snapshot.timelines.line_of.get(video, [video])[0], Span(start + moment.start_s, start + moment.end_s)
 
     later = [(moment, *placed(moment)) for moment in seconds]
     pairs = []

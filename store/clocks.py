@@ -1,15 +1,17 @@
 """Works out each video's camera and clock time from its path and the settings, so correcting them embeds nothing."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from momentsearch.core.boxes import Box
 from momentsearch.core.clock import zone_named
 from momentsearch.core.facts import Facts
+from momentsearch.core.files import typed_path
 from momentsearch.core.recorders import read_path
 from momentsearch.core.settings import Settings, SourceSettings
 
@@ -26,14 +28,16 @@ class Setup:
     ignore: tuple[Box, ...]
     named_start: datetime | None
     doubt: str | None
+    channel: tuple[str, str, str]
+    """The indexed folder, the camera, and the part of the name that stays the same from file to file."""
 
 
 class Clocks:
     def __init__(self, settings: Settings) -> None:
-        self._cameras = settings.cameras
-        folders = ((os.path.abspath(Path(path).expanduser()), own) for path, own in settings.folders.items())  # noqa: PTH100
+        self._cameras = {_folded(name): own for name, own in settings.cameras.items()}
+        folders = ((str(typed_path(path)), own) for path, own in settings.folders.items())
         self._folders = sorted(folders, key=lambda folder: -len(folder[0]))
-        self._repeated_hours: defaultdict[tuple[str, datetime], list[tuple[float, float]]] = defaultdict(list)
+        self._repeated_hours: defaultdict[tuple[object, datetime], list[tuple[float, float]]] = defaultdict(list)
 
     def setup(self, path: str, folder: str, timezone: str | None) -> Setup:
         first, more, _ = path[len(folder) :].lstrip(os.sep).partition(os.sep)
@@ -43,7 +47,15 @@ class Clocks:
         layers = self._layers(camera := named.camera or camera, around)
         zone = zone_named(_first(layers, "timezone") or timezone or "")
         ignore = tuple(box for layer in layers for box in layer.ignore)
-        return Setup(camera, zone, _first(layers, "clock_error_s") or 0, ignore, named.start, named.doubt)
+        return Setup(
+            camera,
+            zone,
+            _first(layers, "clock_error_s") or 0,
+            ignore,
+            named.start,
+            named.doubt,
+            (folder, camera, named.channel),
+        )
 
     def start(self, setup: Setup, facts: Facts | None, modified: float | None) -> tuple[float | None, str]:
         """Seconds since 1970, and where they come from. Call it for videos in the order of their paths."""
@@ -63,7 +75,7 @@ class Clocks:
         hints = [facts and facts.created, modified and modified - duration_s]
         hinted = [at for hint in hints if hint for at in (early, late) if abs(at - hint) < _NEAR_S]
         taken = self._repeated_hours[
-            setup.camera, datetime.fromtimestamp(early, UTC).replace(minute=0, second=0, microsecond=0)
+            setup.channel, datetime.fromtimestamp(early, UTC).replace(minute=0, second=0, microsecond=0)
         ]
         clash = any(min(end, early + duration_s) - max(start, early) > duration_s / 2 for start, end in taken)
         instant = hinted[0] if hinted else late if clash else early
@@ -71,7 +83,21 @@ class Clocks:
         return instant
 
     def _layers(self, camera: str, around: list[SourceSettings]) -> list[SourceSettings]:
-        return [self._cameras[camera], *around] if camera in self._cameras else around
+        return [own, *around] if self._cameras and (own := self._cameras.get(_folded(camera))) else around
+
+
+def unused_sections(settings: Settings, videos: list[tuple[str, str]]) -> list[str]:
+    """The cameras and folders in the settings that none of these paths and cameras fits."""
+    paths, cameras = [path for path, _ in videos], {_folded(camera) for _, camera in videos}
+    return [f"cameras.{name}" for name in settings.cameras if _folded(name) not in cameras] + [
+        f"folders.{name}"
+        for name in settings.folders
+        if not any(map(partial(is_within, folder=str(typed_path(name))), paths))
+    ]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _first(layers: list[SourceSettings], name: str) -> Any:

@@ -1,6 +1,7 @@
 """Feature chunks: the stored samples of each content, from which every index can be rebuilt."""
 
 import json
+import shutil
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
@@ -33,6 +34,12 @@ class Features:
         with atomically(self.folder / f"{len(self.chunks()):06}.npz") as scratch:
             vectors = samples.vectors.astype(np.float16)
             np.savez(scratch, about=np.bytes_(json.dumps(about)), records=samples.records, vectors=vectors)
+
+    def continue_from(self, shorter: "Features") -> None:
+        """Takes over the chunks of a content that this one starts with, but for the last, which was cut short."""
+        for path in shorter.chunks()[len(self.chunks()) : -1]:
+            with atomically(self.folder / path.name) as scratch:
+                shutil.copyfile(path, scratch)
 
     def progress(self) -> tuple[Facts | None, float, bool]:
         """The facts so far, the seconds covered, and whether that is all of the content."""

@@ -135,7 +135,7 @@ verdicts = Table(
     Column("query", Message, nullable=False),
     Column("query_key", String(32), nullable=False, index=True),
     Column("video_id", ForeignKey("videos.id", ondelete="CASCADE"), nullable=False, index=True),
-    # What the file held when it was judged. A recorder may reuse the name for other footage.
+    # A verdict goes with the footage, since a recorder may rotate names, or reuse one.
     Column("digest", String(32), nullable=False),
     Column("start_s", Double, nullable=False),
     Column("end_s", Double, nullable=False),
@@ -176,6 +176,7 @@ saved_moments = Table(
     Column("video_id", ForeignKey("videos.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("start_s", Double, nullable=False),
     Column("end_s", Double, nullable=False),
+    Column("digest", String(32), nullable=False),
     Column("details", JSON, nullable=False),
     Column("seen", Boolean, nullable=False),
 )

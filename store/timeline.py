@@ -1,6 +1,6 @@
 """One camera's consecutive files as one recording."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,11 +19,17 @@ class Piece:
 
 class Timelines:
     def __init__(self, videos: Iterable[Video]) -> None:
-        self.of_camera: dict[str, list[Video]] = defaultdict(list)
-        for video in sorted((v for v in videos if v.start is not None and v.searchable), key=on_clock):
-            self.of_camera[video.camera].append(video)
+        placed = sorted((v for v in videos if v.start is not None and v.searchable), key=on_clock)
+        counts, lines = Counter(video.setup.channel for video in placed), defaultdict[object, list[Video]](list)
+        self.line_of: dict[Video, list[Video]] = {}
+        """The files of a video's own channel, in time order."""
+        for video in placed:
+            # Names that each start in their own way, with an event's number say, are no channels.
+            channel = video.setup.channel
+            (line := lines[channel if counts[channel] > 1 else channel[:2]]).append(video)
+            self.line_of[video] = line
         self.after: dict[Video, Video] = {}
-        for own in self.of_camera.values():
+        for own in lines.values():
             for index, video in enumerate(own):
                 # The very next one may be a copy, or a second stream of the same minutes.
                 end = on_clock(video).end_s
@@ -36,14 +42,14 @@ class Timelines:
         """The span, counted from the video's first frame, in each file that it runs on into."""
         if video.start is None or span.end_s <= video.duration_s:
             return _cut(video, span)
-        return _cut(video, span) + self.between(
-            video.camera, Span(video.start + max(span.start_s, video.duration_s), video.start + span.end_s)
+        return _cut(video, span) + self._between(
+            video, Span(video.start + max(span.start_s, video.duration_s), video.start + span.end_s)
         )
 
-    def between(self, camera: str, clock: Span) -> list[Piece]:
-        """What the camera recorded between two clock times, each second once."""
+    def _between(self, first: Video, clock: Span) -> list[Piece]:
+        """What the video's channel recorded between two clock times, each second once."""
         pieces, reached = list[Piece](), clock.start_s
-        for video in self.of_camera.get(camera, []):
+        for video in self.line_of.get(first, []):
             own = on_clock(video)
             if min(own.end_s, clock.end_s) - max(own.start_s, reached) > 1e-3:
                 pieces += _cut(video, Span(reached - own.start_s, clock.end_s - own.start_s))

@@ -63,6 +63,7 @@ def status(
         ("Videos", f"{counts}; {duration(state.footage_s)}" if counts else "none yet; run `momentsearch index FOLDER`"),
         *(("Folder", f.path + (f" (offline: {f.offline})" if f.offline else "")) for f in state.folders),
     ]
+    lines += [("Unused", f"[{name}] in config.toml fits no video") for name in state.unused_settings]
     if run := state.last_run:
         lines.append(("Last run", f"{run.started}, {run.outcome}" + (f": {run.error}" if run.error else "")))
     if clocks := Counter(video.start_time_from.partition(":")[0] for video in state.videos):

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -115,7 +116,7 @@ def _read_features(path: Path, videos: Sequence[str]) -> dict[str, Floats]:
         arrays = {}
         for video in videos:
             if key := next((key for key in (video, Path(video).stem) if key in stored), None):
-                loaded = np.load(stored[key]) if path.is_dir() else stored[key]
+                loaded: Any = np.load(stored[key]) if path.is_dir() else stored[key]
                 arrays[video] = loaded if isinstance(loaded, np.ndarray) else loaded[loaded.files[0]]
         if len({array.shape[1:] for array in arrays.values()}) > 1 or any(
             a.ndim != 2 or not len(a) for a in arrays.values()

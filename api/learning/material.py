@@ -56,7 +56,7 @@ def gather(
             if (content_id := int(shard.arrays.contents["id"][content])) in snapshot.placed[name]:
                 found.append((content_id, shard.arrays, slice(first, stop)))
     found.sort(key=lambda strand: strand[0])
-    parts, hubs, scenes, places, count = [], [], [], {}, 0
+    parts, hubs, scenes, places, count = list[Samples](), [], [], {}, 0
     for content_id, arrays, rows in (found[index] for index in random.permutation(len(found))):
         if content_id in wanted or count < _MOST_UNLABELLED:
             places[content_id] = len(parts)

@@ -61,7 +61,7 @@ def agreement(search: Callable[[str], list[Moment]], verdicts: Sequence[Verdict]
     return np.array(list(map(_fit, found, groups))), np.array(chance)
 
 
-def _fit(found: list[Located], verdicts: list[Verdict]) -> float:
+def _fit(found: Sequence[Located], verdicts: list[Verdict]) -> float:
     """The best IoU over rank with a right moment, less half of the same for a wrong one."""
     score = 0.0
     for right, weight in (True, 1), (False, -0.5):

@@ -26,6 +26,7 @@ def upgrade() -> None:
         sa.Column("video_id", sa.Integer, sa.ForeignKey("videos.id", ondelete="CASCADE"), nullable=False, index=True),
         sa.Column("start_s", sa.Double, nullable=False),
         sa.Column("end_s", sa.Double, nullable=False),
+        sa.Column("digest", sa.String(32), nullable=False),
         sa.Column("details", sa.JSON, nullable=False),
         sa.Column("seen", sa.Boolean, nullable=False),
     )

@@ -29,6 +29,7 @@ NOW = datetime(2026, 3, 11, 12, tzinfo=BERLIN).timestamp()  # a Wednesday
         ("Camera1/2026-03-09/08-05-30.mp4", "08:05:30"),
         ("2026-03-09T08:05:30+01:00.mkv", "08:05:30+01:00"),
         ("Screen Recording 2026-03-09 at 08.05.30 PM.mov", "20:05:30"),
+        ("2026-03-09T08:05:30-05:00.mkv", "08:05:30-05:00"),
         ("1773043530.mp4", "08:05:30+00:00"),
     ],
 )
@@ -54,6 +55,10 @@ def test_a_name_that_could_be_either_way_round_is_not_guessed():
         ("Yesterday at 10pm", "03-10T22:00"),
         ("monday", "03-09T00:00"),
         ("2 hours ago", "03-11T10:00"),
+        ("yesterday 22.30", "03-10T22:30"),
+        ("yesterday 12 noon", "03-10T12:00"),
+        ("March 2026", "03-01T00:00"),
+        ("2026-03-09 08:00 UTC+1", "03-09T08:00"),
         ("07:15", "03-11T07:15"),
     ],
 )
@@ -67,7 +72,16 @@ def test_an_ambiguous_time_is_refused(typed):
         parse_instant(typed, BERLIN, NOW)
 
 
+@pytest.mark.parametrize(
+    "path", ["1/2026-03-09/123456/123456-video.mp4", "a_2026-03-09_1440p.mp4", "2026-03-09_0001.mp4"]
+)
+def test_other_numbers_are_not_taken_for_a_time(path):
+    assert read_path(f"/disk/{path}").start is None
+
+
 def test_ranges_of_hours_and_days():
+    assert iso(parse_instant("28 December", BERLIN, NOW), BERLIN).startswith("2025-12-28")
+    assert iso(parse_instant("2026-02", BERLIN, NOW, is_end=True), BERLIN).startswith("2026-03-01")
     assert parse_instant("2026-03-09", BERLIN, NOW, is_end=True) == parse_instant("2026-03-10", BERLIN, NOW)
     assert {parse_hours(text) for text in ("22:00-06:00", "10pm – 6am", "22 to 6", "2200-0600")} == {(79200, 21600)}
     assert parse_weekdays("Fri - mon") == parse_weekdays("weekend, Mondays and friday") == {4, 5, 6, 0}

@@ -29,5 +29,5 @@ def test_a_wrong_config_is_explained(tmp_path, text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_config_reads_as_notepad_saves_it(tmp_path, encoding):
-    (tmp_path / "config.toml").write_bytes('[encoder]\r\nmodel = "modèles/clip"\r\n'.encode(encoding))
-    assert load_settings(tmp_path).encoder.model == "modèles/clip"
+    (tmp_path / "config.toml").write_bytes('[encoder]\r\nmodel = "Tür 🙂"\r\n'.encode(encoding))
+    assert load_settings(tmp_path).encoder.model == "Tür 🙂"

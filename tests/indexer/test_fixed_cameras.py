@@ -99,3 +99,14 @@ def test_a_track_is_whole_across_the_end_of_a_chunk(archive, videos):
     archive.index(camera(videos / "a.mp4", 620, ("red", 595, 607, LEFT), rate=1, size=(320, 180)).parent)
     (found,) = archive.search("red", every=True).moments
     assert (found.start_s, found.end_s) == pytest.approx((595, 607), abs=1)
+
+
+@pytest.mark.parametrize("seconds", [58, 100])
+def test_a_change_of_light_loses_no_event_before_or_after(archive, videos, seconds):
+    def dimmed(pixels, time_s):
+        pixels *= 0.35 if 45 <= time_s < 48 else 1
+
+    archive.index(
+        camera(videos / "a.mp4", seconds, ("red", 10, 15, LEFT), ("red", 53, 56, RIGHT), disturb=dimmed).parent
+    )
+    assert [round(moment.start_s) for moment in archive.search("red", every=True).moments if moment.box] == [10, 53]

@@ -146,3 +146,33 @@ def test_a_changed_encoder_takes_over_only_when_its_index_is_whole(home, videos,
         assert (archive.status().encoder, archive.search("blue").moments[0].start_s) == (str(tiny_model), 3)
         assert archive.index().frames_encoded > 0
         assert (archive.status().encoder, archive.search("blue").moments[0].start_s) == (str(other), 3)
+
+
+def test_a_file_that_grew_keeps_its_chunks_and_verdicts(archive, videos):
+    whole = (
+        path := film(videos / "a.ts", ("grey", 100), ("red", 10), ("grey", 1190), ("blue", 9), rate=1)
+    ).read_bytes()
+    path.write_bytes(whole[: len(whole) * 3 // 5])
+    archive.index(videos)
+    archive.judge("red", archive.search("red").moments[0], True)
+    path.write_bytes(whole)
+    assert archive.index().footage_s == pytest.approx(709)
+    assert archive.search("red").moments[0].verdict == "right"
+    assert archive.search("blue").moments[0].start_s == pytest.approx(1300, abs=1)
+
+
+def test_rotated_names_keep_verdicts_and_replaced_footage_is_let_go(archive, videos):
+    archive.index(film(videos / "now.mp4", ("red", 3)).parent)
+    archive.judge("red", archive.search("red").moments[0], True)
+    (videos / "now.mp4").rename(videos / "old.mp4")
+    archive.index(film(videos / "now.mp4", ("blue", 3)).parent)
+    best = archive.search("red").moments[0]
+    assert (Path(best.video).name, best.verdict) == ("old.mp4", "right")
+    archive.index(film(videos / "old.mp4", ("green", 3)).parent)
+    assert len(list(archive.home.glob("features/*/*/*"))) == 2
+
+
+def test_a_zone_for_part_of_a_folder_is_refused(archive, videos):
+    archive.index(film(videos / "yard/a.mp4", ("red", 1)).parents[1])
+    with pytest.raises(UsageError, match="zone of its own"):
+        archive.index(videos / "yard", timezone="UTC")

@@ -154,3 +154,11 @@ def test_the_commands_train_and_evaluate_on_features(home, tmp_path, tiny_model,
     run_command(home, "train", *given, "--epochs", 15, "--output", tmp_path / "w.safetensors")
     tables = json.loads(run_command(home, "evaluate", *given, "--weights", tmp_path / "w.safetensors", "--json").stdout)
     assert tables["within_video"]["R@1/0.7"] > 80 > tables["over_archive"]["R@1/0.7"]
+
+
+def test_a_wrong_long_moment_leaves_a_right_one_inside_it_alone(scenes):
+    found = scenes.search("red").moments[0]
+    scenes.judge("red", found, True, end_s=5)
+    scenes.judge("red", replace(found, end_s=40), False)
+    assert [verdict.right for verdict in scenes.verdicts()] == [True, False]
+    assert scenes.search("red").moments[0].end_s == 5

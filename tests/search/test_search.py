@@ -120,10 +120,17 @@ def test_a_query_reads_the_same_however_it_was_pasted(large):
         ("red " * 1000, {}, "shorten it"),
         ("red", {"limit": 0}, "1 or more"),
         ("red", {"camera": "yrad"}, "no camera 'yrad'; the archive has yard"),
-        ("red", {"video": "nowhere.mp4"}, "no video at nowhere.mp4"),
+        ("red", {"video": "~nowhere.mp4"}, "no video at ~nowhere.mp4"),
         ("red", {"reranker": "best"}, "choose auto"),
     ],
 )
 def test_a_wrong_request_is_explained(large, query, options, message):
     with pytest.raises(UsageError, match=message):
         large.search(query, **options)
+
+
+@pytest.mark.parametrize("reranker", ["acrn", "lnet", "none"])
+def test_a_neighbour_of_a_match_is_not_confident(archive, videos, reranker):
+    archive.index(film(videos / "a.mp4", ("white", 3), ("red", 3), ("green", 3)).parent)
+    (found,) = archive.search("red", every=True, reranker=reranker).moments
+    assert found.start_s <= 3 < 6 <= found.end_s

@@ -126,3 +126,20 @@ def test_the_commands_filter_and_export(site_home, tmp_path):
     assert "Nothing was recorded from 2026-03-10T12:01:00" in run_command(site_home, *export).stderr
     assert [colour for _, colour in colours_in(tmp_path / "clip.mp4")] == ["white"] * 2 + ["blue"] * 20
     assert "exists" in run_command(site_home, *export, expect=2).stderr
+
+
+def test_channels_in_one_folder_are_not_spliced_and_sources_are_never_written(archive, videos, tmp_path):
+    for name, colour in ("ch01", "blue"), ("ch02", "red"):
+        for second in "00", "10":
+            film(videos / f"{name}_202603090800{second}.mp4", (colour, 10), metadata={"title": second})
+    archive.index(videos)
+    clip = archive.export("ch02_20260309080000.mp4", 7, 13, tmp_path / "clip.mp4")
+    assert [colour for _, colour in colours_in(clip.path)] == ["red"] * 30
+    with pytest.raises(UsageError, match="never written to"):
+        archive.export("ch02_20260309080000.mp4", 1, 2, videos / "ch01_20260309080000.mp4", overwrite=True)
+
+
+def test_coverage_owns_up_to_a_dead_camera_and_to_footage_without_regions(site):
+    (gap,) = site.search("red", camera="yard", since="2026-04-01").coverage.gaps
+    assert gap.start_time.startswith("2026-04-01")
+    assert site.search("red", zone="0,0,0.5,0.5").coverage.videos_not_searched == 5
