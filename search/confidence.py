@@ -17,7 +17,7 @@ from momentsearch.store.shards import Shard, widen
 
 CONFIDENT = 0.5
 # All in log odds. The bar has a ceiling since, in a broad archive, most phrases really are shown somewhere.
-_ABOVE_CHANCE, _LOWEST_BAR, _HIGHEST_BAR = 1.0, 1.75, 5.0
+_ABOVE_CHANCE, _LOWEST_BAR, _HIGHEST_BAR = 1.0, 1.25, 5.0
 _SPREAD = 2.5
 
 

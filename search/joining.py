@@ -16,6 +16,8 @@ from momentsearch.store.videos import Video
 
 _AT_EDGE_S = 1.0
 _PASSING_S = 45.0
+_NOTICEABLE = 0.04  # of the picture
+_ONE_OF_MANY = 1.0  # log odds: a picture has many parts, so one of them fits by chance more often than the whole
 _STILL_MATCHES = 4.0  # log odds below the hit's best sample
 _MOST_SEAMS = 100
 
@@ -28,9 +30,11 @@ def with_track(hit: Hit) -> Hit:
         time_s = record["time_s"]
         showing = (own["track"] >= 0) & (own["start_s"] <= time_s) & (time_s < own["end_s"])
         # The whole picture answers for a track only if that is what fills it, and nothing else moves as much.
-        if len(large := own[showing & (area(own["box"]) >= 0.08)]) != 1:
+        if len(large := own[showing & (area(own["box"]) >= _NOTICEABLE)]) != 1:
             return hit
         record = large[0]
+    else:
+        hit = replace(hit, score=hit.score - _ONE_OF_MANY)
     hit = replace(hit, box=tuple(record["box"].tolist()), box_s=float(record["time_s"]))
     track = own[own["track"] == record["track"]]
     whole = Span(float(track["start_s"][0]), float(track["end_s"][-1]))

@@ -5,6 +5,15 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
+function picture(card) {
+  const frame = element("div", {}, element("img", { src: card.thumbnail, alt: "" }));
+  if (card.box) {
+    const [x0, y0, x1, y1] = card.box.map((edge) => 100 * edge);
+    frame.append(element("i", { style: `inset: ${y0}% ${100 - x1}% ${100 - y1}% ${x0}%` }));
+  }
+  return frame;
+}
+
 export default function ({ parentElement, data }) {
   const video = element("video", { controls: true, playsInline: true, preload: "metadata" });
   const caption = element("p");
@@ -34,14 +43,14 @@ export default function ({ parentElement, data }) {
     const button = element(
       "button",
       { className: card.weak ? "card weak" : "card", onclick: () => choose(card, button, true) },
-      element("img", { src: card.thumbnail, alt: "" }),
+      element("div", { className: "still" }, picture(card)),
+      element("span", { textContent: card.clock }),
       element("strong", { textContent: card.title, title: card.title }),
       element("span", { textContent: card.detail + (card.weak ? " · weak" : "") }),
     );
     return button;
   });
-  const root = parentElement.querySelector("div");
-  root.className = "results";
+  const root = parentElement.querySelector(".results");
   root.replaceChildren(
     element("section", { className: "cards" }, ...buttons),
     element("section", { className: "player" }, video, caption),

@@ -18,6 +18,7 @@ _SHOWN = 12
 
 def show() -> None:
     st.set_page_config(page_title="momentsearch", layout="wide")
+    st.html("<style>.stMainBlockContainer { padding: 2.5rem 3rem; }</style>")
     archive = served_archive()
     st.subheader("momentsearch", anchor=False)
     query = st.text_input("Describe a moment", placeholder="a red car", max_chars=LONGEST_QUERY)
@@ -33,7 +34,10 @@ def show() -> None:
         st.info("Nothing is indexed yet. Run `momentsearch index FOLDER`, and search again.")
         return
     results = st.components.v2.component(
-        "results", js=(_HERE / "results.js").read_text(), css=(_HERE / "results.css").read_text(), html="<div></div>"
+        "results",
+        js=(_HERE / "results.js").read_text(),
+        css=(_HERE / "results.css").read_text(),
+        html='<div class="results"></div>',
     )
     results(data={"cards": cards})
     if skipped := result.coverage.videos_not_searched:
@@ -49,6 +53,8 @@ def _card(archive: Archive, moment: Moment) -> dict[str, Any]:
     return {
         "title": printable(f"{moment.camera} · {Path(moment.video).name}"),
         "detail": f"{clock_face(moment.start_s)} to {clock_face(moment.end_s)} · {moment.score:.0%}",
+        "clock": (moment.start_time or "")[:19].replace("T", " "),
+        "box": moment.box,
         "weak": moment.weak,
         "thumbnail": f"{base}/thumbnail?time_s={moment.best_s}",
         "media": f"{base}/media" if direct else f"{base}/clip?start_s={moment.start_s}&end_s={end_s}",

@@ -19,6 +19,7 @@ def test_a_typed_query_plays_just_its_moment(page, server, colour, name, length_
     page.keyboard.press("Enter")
     card = page.locator(".card").first
     assert name in card.inner_text()
+    assert card.bounding_box()["width"] < 300  # the styles have loaded
     card.click()
     video = page.locator("video")
     start_s, end_s = video.evaluate(_PLAYED)
