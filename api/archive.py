@@ -232,7 +232,7 @@ class Archive:
 
     def _encoder(self, name: str) -> Encoder:
         # A folder is named from the home, as the config is, and not from wherever the command runs.
-        if (folder := self.home / Path(name).expanduser()).is_dir():
+        if (folder := self.home / os.path.expanduser(name)).is_dir():  # noqa: PTH111 - pathlib raises on "~name"
             name = str(folder)
         with self._encoders_lock:
             if name not in self._encoders:

@@ -18,7 +18,7 @@ _WEIGHTS = ["model*.safetensors", "open_clip_model.safetensors", "pytorch_model*
 
 def locate(name: str, setting: str) -> Path:
     """The folder with the model's files. The network is used only when they are not here yet."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if (folder := Path(name)).is_dir():
         if not weights(folder):
             raise MomentSearchError(f"The folder {folder} holds no model weights; correct {setting} in config.toml.")
         return folder

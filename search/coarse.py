@@ -1,5 +1,6 @@
 """Coarse retrieval: FAISS proposes candidates, and their stored vectors score them exactly."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,10 +38,10 @@ class Hit:
     attention: tuple[Floats, Floats] | None = None
 
 
-def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> list[Hit]:
+def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator[Hit]:
     """The best `count` candidates, best first; fewer only if the scope holds no more."""
     if not scope.shards:
-        return []
+        return
     found = [_proposals(part, query.vector, count, exact) for part in scope.shards]
     scored = [
         part.shard.score(query.vector, part.shard.arrays.candidates[chosen], part.rows)
@@ -48,13 +49,12 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> list[Hit
     ]
     owners = np.repeat(np.arange(len(found)), [len(chosen) for chosen in found])
     candidates, (scores, rows) = np.concatenate(found), map(np.concatenate, zip(*scored, strict=True))
-    hits = []
     for index in best_first(scores, count).tolist():
         shard = scope.shards[owners[index]].shard
         strand, first, stop, *_ = shard.arrays.candidates[candidates[index]].item()
         window = Span(float(shard.arrays.records["start_s"][first]), float(shard.arrays.records["end_s"][stop - 1]))
         content_id = int(shard.arrays.contents["id"][shard.content_of[candidates[index]]])
-        hits.append(
+        yield (
             Hit(
                 shard,
                 content_id,
@@ -66,7 +66,6 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> list[Hit
                 scope.shards[owners[index]].rows,
             )
         )
-    return hits
 
 
 def _proposals(part: ShardScope, query: Floats, count: int, exact: bool) -> Ints:

@@ -1,11 +1,12 @@
 """Ranks moments for a query vector: retrieve, rerank, and suppress overlaps."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from momentsearch.core.boxes import Box, shared_area
+from momentsearch.core.boxes import Box, touch
 from momentsearch.core.spans import Span
 from momentsearch.core.threads import single_threaded
 from momentsearch.search.coarse import Hit, retrieve
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from momentsearch.rerank.model import Reranker
 
 _LEAST_CANDIDATES = 100
-_SPARE_SEEDS = 6
+_SPARE_SEEDS = 4
 
 
 @single_threaded()
@@ -38,27 +39,26 @@ def rank(
     count = max(_LEAST_CANDIDATES, 6 * wanted)
     while True:
         with watch("retrieve"):
-            seeds = distinct(retrieve(scope, query, count, exact=exact))
+            seeds = list(islice(_distinct(retrieve(scope, query, count, exact=exact)), wanted))
         with watch("rerank"):
-            hits = reranked(model, query, seeds[:wanted]) if model else seeds[:wanted]
-            hits = _with_uncovered(distinct(map(with_track, hits)), seeds[:wanted])
-        if len(hits) >= limit or (count >= available and wanted >= len(seeds)):
+            hits = reranked(model, query, seeds) if model else seeds
+            hits = _with_uncovered(_distinct(sorted(map(with_track, hits), key=_order)), seeds)
+        if len(hits) >= limit or (count >= available and len(seeds) < wanted):
             return hits[:limit]
         count, wanted = count * 3, wanted * 2
 
 
-def distinct(hits: Iterable[Hit]) -> list[Hit]:
-    """Best first, without those that mostly repeat a better one."""
-    kept, seen = [], defaultdict[int, list[Hit]](list)
-    for hit in sorted(hits, key=_order):
+def _distinct(hits: Iterable[Hit]) -> Iterator[Hit]:
+    """Of hits that come best first, those that do not mostly repeat a better one."""
+    seen = defaultdict[int, list[Hit]](list)
+    for hit in hits:
         others = seen[hit.content_id]
         if rest := _left(hit, others):
-            kept.append(rest)
             others.append(rest)
-    return kept
+            yield rest
 
 
-def _with_uncovered(hits: list[Hit], seeds: list[Hit]) -> list[Hit]:
+def _with_uncovered(hits: Iterable[Hit], seeds: list[Hit]) -> list[Hit]:
     """A seed can grow over another match and then be suppressed as its repeat. It comes back as it was found."""
     by_content = defaultdict[int, list[Hit]](list)
     for hit in hits:
@@ -101,9 +101,9 @@ def _same_thing(hit: Hit, other: Hit) -> bool:
     if hit.strand == other.strand:
         return True
     records = hit.shard.arrays.records
-    boxes = (one.box or records["box"][one.row] for one in (hit, other))
+    boxes = (one.box or records["box"][one.row].tolist() for one in (hit, other))
     return hit.span.iou(other.span) > 0.25 and not are_apart(*boxes)
 
 
 def are_apart(first: Box | None, second: Box | None) -> bool:
-    return first is not None and second is not None and not shared_area(first, second)
+    return first is not None and second is not None and not touch(first, second, slack=-1e-6)

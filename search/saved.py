@@ -15,7 +15,7 @@ from momentsearch.search.searcher import Searcher, in_time_order
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.tables import contents, saved_moments, saved_searches
 
-_KEPT_OPTIONS = "camera", "video", "hours", "weekdays", "zone", "exclude", "source"
+_KEPT_OPTIONS = "camera", "video", "hours", "weekdays", "zone", "exclude"
 _DETAILS = "score", "box", "best_s", "text", "sources"
 _LONGEST_NAME = 200
 

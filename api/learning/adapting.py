@@ -11,7 +11,15 @@ import torch
 from momentsearch.core.errors import UsageError
 from momentsearch.core.files import remove
 from momentsearch.learning.material import Material, gather
-from momentsearch.learning.trial import ENOUGH_QUERIES, GUARD_POINTS, Comparison, agreement, is_held_out, overlaps
+from momentsearch.learning.trial import (
+    ENOUGH_QUERIES,
+    GUARD_POINTS,
+    Comparison,
+    agreement,
+    is_held_out,
+    is_test_scene,
+    overlaps,
+)
 from momentsearch.rerank.examples import Examples, examples_from
 from momentsearch.rerank.families import create
 from momentsearch.rerank.model import Reranker
@@ -25,7 +33,7 @@ from momentsearch.store.catalog import Catalog
 from momentsearch.store.rerankers import add_winner, weights_path
 from momentsearch.store.verdicts import Verdict, query_key, read_verdicts
 
-_LEAST_SCENES = 40
+_LEAST_SCENES = 30
 _PSEUDO_EXAMPLES = 3000
 _GUARD_SEED, _GUARD_ARCHIVES = 2**31, 10
 _REHEARSED_ARCHIVES = 20
@@ -76,11 +84,15 @@ class Adaptation:
             )
         on_progress(0, "gathering samples")
         material = gather(self._snapshot, self._encoder.card.temperature, {v.video_id for v in said}, self._random)
-        if material is None or (len(material.scenes) < _LEAST_SCENES and not people_decide):
-            reason = f"There is too little to learn from: under {_LEAST_SCENES} clear scenes, and too few verdicts."
-            return TrainingReport(False, reason, self._kind)
+        if material is None:
+            raise UsageError("There is nothing to train on: the archive holds sound alone.")
         scenes = self._random.permutation(material.scenes)
-        test_scenes, scenes = scenes[: len(scenes) // 5], scenes[len(scenes) // 5 :]
+        kept_back = np.array([is_test_scene(material.footage.vectors[first]) for first, _ in scenes], bool)
+        test_scenes, scenes = scenes[kept_back], scenes[~kept_back]
+        if not people_decide and (len(scenes) < _LEAST_SCENES or len(test_scenes) < _LEAST_SCENES // 5):
+            return TrainingReport(
+                False, "There is too little to learn from: few clear scenes, and few verdicts.", self._kind
+            )
         self._train(self._examples(material, scenes, taught), on_progress)
 
         on_progress(1, "comparing with the weights in use")
@@ -118,7 +130,7 @@ class Adaptation:
         parts = []
         if not self._vectors:  # generated footage keeps what this archive does not show from being forgotten
             parts.append(generated_examples(self._random, _REHEARSED_ARCHIVES, words=self._words, rivals=1))
-            if len(material.scenes) >= _LEAST_SCENES:
+            if len(scenes) >= _LEAST_SCENES:
                 parts.append(self._pseudo(material, scenes, _PSEUDO_EXAMPLES))
         if labelled := material.labelled(taught, self._encoder, words=self._words):
             repeats = min(12, -(-_PSEUDO_EXAMPLES // 2 // len(labelled.spans_s)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+import xxhash
 
 from momentsearch.core.arrays import Floats
 from momentsearch.core.spans import Span
@@ -38,6 +39,11 @@ class Comparison:
 def is_held_out(verdict: Verdict) -> bool:
     """A third of all queries, and always the same ones, so that no weights were ever trained on them."""
     return int(query_key(verdict.query), 16) % 3 == 0
+
+
+def is_test_scene(vector: Floats) -> bool:
+    """Likewise a fifth of all scenes, told by their first sample."""
+    return xxhash.xxh3_64_intdigest(vector.tobytes()) % 5 == 0
 
 
 def overlaps(model: Reranker, examples: Examples) -> Floats:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 from dataclasses import replace
@@ -122,6 +123,8 @@ def test_winning_on_pseudo_labels_is_not_enough(archive, videos, monkeypatch):
     shots = [(NAMES[2 * pair + shot], 2) for pair in np.cumsum(random.integers(1, 4, 90)) % 4 for shot in (0, 1)]
     archive.index(film(videos / "a.mp4", *shots, rate=1).parent)
     monkeypatch.setattr(adapting, "gather", lambda *a, gather=adapting.gather: paired(gather(*a)))
+    turns = itertools.count()
+    monkeypatch.setattr(adapting, "is_test_scene", lambda _: next(turns) % 5 == 0)
     assert "held-out scenes" in archive.train(epochs=1).judged_by
     monkeypatch.setattr(adapting, "overlaps", fixed_outcomes([90, 80], [50, 99]))
     report = archive.train(epochs=1)
