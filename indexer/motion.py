@@ -98,7 +98,7 @@ class Background:
         return boxes
 
     def _cells(self, box: Box) -> tuple[slice, slice]:
-        height, width = self._watched.shape
+        height, width = len(self._watched), len(self._watched[0])
         return slice(round(box[1] * height), round(box[3] * height)), slice(
             round(box[0] * width), round(box[2] * width)
         )

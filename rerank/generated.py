@@ -23,7 +23,7 @@ def generate(random: np.random.Generator, *, events: int = 100, words: bool = Fa
     """Edited footage, fixed cameras or single takes, with a query for each event. Every strength is random."""
     world = _World(random)
     film = [world.edited, world.camera, world.take][random.choice(3, p=[0.54, 0.32, 0.14])]
-    edges, vectors, found, strands = [], [], [], []  # type: ignore[var-annotated]
+    edges, vectors, found, strands = list[Floats](), list[Floats](), list[_Event](), list[tuple[int, int]]()
     while len(found) < events:
         edges_s, samples, its_events = film(int(random.choice([1, 1, 2, 2, 3, 8, 20, 20])))
         first = sum(len(part) for part in vectors)
