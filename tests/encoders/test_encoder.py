@@ -41,8 +41,10 @@ def test_other_families_give_the_vectors_that_transformers_does(tmp_path, family
     if family == "Siglip2Config":
         patches = [pixels[:, y : y + 16, x : x + 16].flatten(1) for y in (0, 16) for x in (0, 16)]
         inputs = {"pixel_values": torch.stack(patches, 1), "spatial_shapes": torch.full((3, 2), 2)}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, padding_side="right")
+    ids = tokenizer(["green red"], padding="max_length", max_length=8, truncation=True, return_tensors="pt").input_ids
     with torch.no_grad():
-        wanted = transformers.AutoModel.from_pretrained(folder)(torch.tensor([[4, 3, 1, 0, 0, 0, 0, 0]]), **inputs)
+        wanted = transformers.AutoModel.from_pretrained(folder)(ids, **inputs)
     encoder = Encoder(str(folder))
     assert np.allclose(encoder.embed_pictures(PICTURES), wanted.image_embeds, atol=0.03)
     assert np.allclose(encoder.embed_texts(["Green red"]), wanted.text_embeds, atol=0.03)
