@@ -28,10 +28,9 @@ def repeat(source: Path, target: Path, seconds: float) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--hours", type=float, default=3)
-    arguments.add_argument("--source", default="lectures/videos/lecture_2.mp4", help="the file in DATA to repeat")
     options = arguments.parse_args()
     bench = Bench(options)
-    repeat(bench.data / options.source, bench.scratch / "videos/long.mp4", options.hours * 3600)
+    repeat(min(bench.folder("cameras-1").rglob("*.mp4")), bench.scratch / "videos/long.mp4", options.hours * 3600)
     arguments = [COMMAND, "index", bench.scratch / "videos"]
     run = psutil.Popen(arguments, env=environment(bench.scratch / "home"), stderr=subprocess.DEVNULL)
     sizes = []
