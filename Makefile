@@ -17,8 +17,9 @@ run: install
 	fi; \
 	{ $(BIN)/momentsearch index "$$VIDEOS" || [ $$? -eq 3 ]; } && exec $(BIN)/momentsearch serve $(if $(PORT),--port $(PORT))
 
+# The tests' arrays are small, and OpenMP workers that spin make them crawl on a busy machine.
 test: install $(VENV)/.dev
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest $(ARGS)
 
 lint: install $(VENV)/.dev
 	$(BIN)/ruff check .
