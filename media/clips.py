@@ -45,8 +45,8 @@ def write_clip(parts: Sequence[Part], target: Path, quality: Quality) -> None:
             width, height = fitted((first.width, first.height), quality.longest)
             options = {"preset": quality.preset, "crf": str(quality.crf), "bf": "0"}
             picture = output.add_stream("libx264", 30, options, width=width, height=height, pix_fmt="yuv420p")
-            picture.time_base = picture.codec_context.time_base = _TICK
-            picture.thread_type = "AUTO"
+            picture.time_base = picture.cctx.time_base = _TICK
+            picture.cctx.thread_type = "AUTO"
             tracks.append(_picture_packets(picture, parts))
         if any(part.facts.has_sound for part in parts):
             tracks.append(_sound_packets(output.add_stream("aac", _SOUND_RATE, layout="stereo"), parts))
@@ -76,7 +76,9 @@ def _picture_packets(stream: av.VideoStream, parts: Sequence[Part]) -> Iterator[
             ticks[:] = [tick]
             yield from timed(held)  # a packet's length is known only once the next frame is
             if quarter_turns(frame):
-                frame = av.VideoFrame.from_ndarray(scaler.upright(frame, stream.width, stream.height), format="rgb24")
+                frame = av.VideoFrame.from_ndarray(
+                    scaler.upright(frame, stream.cctx.width, stream.cctx.height), format="rgb24"
+                )
             frame.pts, frame.time_base, frame.pict_type = tick, _TICK, av.video.frame.PictureType.NONE
             held = stream.encode(frame)
         before_s += part.span.length_s

@@ -26,7 +26,7 @@ _DEMUXERS = (
 def open_media(path: Path) -> InputContainer:
     options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file"}
     try:
-        return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+        return av.open(f"file:{path}", container_options=options)
     except OSError as error:
         raise MediaError(f"The file cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:
@@ -45,8 +45,13 @@ def picture_stream(container: InputContainer) -> av.VideoStream | None:
 
 def sound_stream(container: InputContainer) -> av.AudioStream | None:
     """The track marked as the default, else the first that can be decoded."""
-    streams = [stream for stream in container.streams.audio if stream.codec_context is not None]
+    streams = [stream for stream in container.streams.audio if stream.cctx is not None]
     return max(streams, key=lambda stream: bool(stream.disposition & Disposition.default), default=None)
+
+
+def text_streams(container: InputContainer) -> list[av.stream.Stream]:
+    """Subtitle tracks that hold text, and not pictures of it."""
+    return [s for s in container.streams.subtitles if s.cctx is not None and s.cctx.codec.text_sub]
 
 
 def browser_type(container: InputContainer) -> str | None:
@@ -54,7 +59,7 @@ def browser_type(container: InputContainer) -> str | None:
     picture, sound = picture_stream(container), sound_stream(container)
     if picture is None or len(container.streams.video) > 1 or len(container.streams.audio) > 1:
         return None
-    codec, sound_codec = picture.codec_context, sound.codec_context.codec.canonical_name if sound else "aac"
+    codec, sound_codec = picture.cctx, sound.cctx.codec.canonical_name if sound else "aac"
     plain = codec.name == "h264" and codec.pix_fmt in ("yuv420p", "yuvj420p") and sound_codec in ("aac", "mp3")
     # A fragmented file lists no frames in its header, and browsers cannot seek in it.
     return "video/mp4" if plain and "mp4" in container.format.name and picture.frames else None

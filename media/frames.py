@@ -102,8 +102,8 @@ class Reader:
     def _promised_s(self) -> float:
         """The length that a finished header gives, where more than the header says that frames are missing."""
         stream = self.stream
-        if self._packets < stream.frames and stream.average_rate:
-            return float(stream.frames / stream.average_rate) - (self.timeline.origin_s or 0)
+        if self._packets < stream.frames and isinstance(stream, av.VideoStream) and stream.average_rate:
+            return stream.frames / float(stream.average_rate) - (self.timeline.origin_s or 0)
         hours, _, rest = stream.metadata.get("DURATION", "").partition(":")
         minutes, _, seconds = rest.partition(":")
         try:
@@ -113,7 +113,7 @@ class Reader:
 
     def _decode(self) -> Iterator[tuple[Any, bool]]:
         """Each frame, and whether something before it was damaged."""
-        if self.stream.codec_context is None:
+        if self.stream.cctx is None:
             return
         for packet in chain(self._demux(), [None]):
             try:
@@ -149,7 +149,7 @@ def pictures_from(source: Source, start_s: float) -> Iterator[tuple[float, av.Vi
         with open_media(source.path) as container:
             if (stream := picture_stream(container)) is None:
                 return
-            stream.thread_type = "AUTO"
+            stream.cctx.thread_type = "AUTO"
             reader = Reader(container, stream, source.origin_s if seeks else None)
             if seeks:
                 try:

@@ -60,7 +60,8 @@ def quarter_turns(frame: av.VideoFrame) -> int:
 
 
 def pixel_shape(stream: av.VideoStream) -> Fraction:
-    return Fraction(*(stream.sample_aspect_ratio or 1).as_integer_ratio())
+    shape = stream.sample_aspect_ratio
+    return Fraction(shape.numerator, shape.denominator) if shape else Fraction(1)
 
 
 def shown_size(frame: av.VideoFrame, pixel_aspect: Fraction) -> tuple[int, int]:
