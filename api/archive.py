@@ -1,9 +1,9 @@
 """The Python interface. The command line, HTTP and the page all go through it."""
 
 import os
-import threading
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -11,7 +11,8 @@ from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import typed_path
 from momentsearch.core.settings import RerankerName, Settings, default_home, load_settings
 from momentsearch.core.spans import Span
-from momentsearch.encoders.encoder import Encoder
+from momentsearch.core.transcripts import Line
+from momentsearch.encoders.models import Models
 from momentsearch.encoders.runtimes import choose_device
 from momentsearch.indexer.report import IndexReport, Progress
 from momentsearch.search.moments import moment_at
@@ -25,6 +26,7 @@ from momentsearch.store.cache import MediaCache
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.lock import writer_lock
 from momentsearch.store.rerankers import chosen, read_winners
+from momentsearch.store.transcripts import Transcript
 from momentsearch.store.verdicts import Verdict, read_verdicts, record_verdict
 from momentsearch.store.videos import Video
 
@@ -45,10 +47,9 @@ class Archive:
 
     def __init__(self, home: Path, settings: Settings) -> None:
         self.home, self.settings = home, settings
-        self._encoders: dict[str, Encoder] = {}
-        self._encoders_lock = threading.Lock()
+        self._models = Models(home, settings.encoder.device)
         self._catalog = Catalog(home, settings.catalog.url)
-        self._searcher = Searcher(home, self._catalog, settings, self._encoder)
+        self._searcher = Searcher(home, self._catalog, settings, self._models)
         self.saved = SavedSearches(self._catalog, self._searcher)
         """Searches that each run answers on its new footage."""
         self._cache = MediaCache(home, settings.serve.cache_mb << 20)
@@ -80,14 +81,8 @@ class Archive:
         """
         from momentsearch.indexer.run import Run
 
-        run = Run(self.home, self._catalog, self.settings, on_progress)
-        return run.index(
-            [Path(f) for f in folders],
-            lambda: self._encoder(self.settings.encoder.model),
-            self.saved.answer,
-            timezone=timezone,
-            retry=retry,
-        )
+        run = Run(self.home, self._catalog, self.settings, self._models, on_progress)
+        return run.index([Path(f) for f in folders], self.saved.answer, timezone=timezone, retry=retry)
 
     def search(self, query: str = "", **options: Unpack[SearchOptions]) -> SearchResult:
         """The moments that match the sentence, or an example, best first. SearchOptions explains each option.
@@ -197,6 +192,20 @@ class Archive:
             overwrite=overwrite,
         )
 
+    def transcript(self, video: PathLike | int, source: str = "speech", *, track: int = 0) -> list[Line]:
+        """The sentences that are said in a video or, for "screen", the lines on its slides.
+
+        Where there are subtitles in several languages, `track` counts them from 0.
+        """
+        text = self._searcher.snapshot().texts.get((self._named(video).id, source))
+        lines = Transcript(self.home, text.key).read()[0] if text and text.key else []
+        return [line for line in lines if source == "screen" or line.group == track]
+
+    def chapters(self, video: PathLike | int) -> list[Line]:
+        """Each slide's title, with the span for which the slide shows."""
+        slides = [list(own) for _, own in groupby(self.transcript(video, "screen"), lambda line: line.group)]
+        return [replace(own[0], start_s=min(x.start_s for x in own), end_s=max(x.end_s for x in own)) for own in slides]
+
     def thumbnail(self, video_id: int, time_s: float) -> Path:
         """A JPEG of the frame at time_s, in the cache."""
         from momentsearch.playback import thumbnail
@@ -229,12 +238,3 @@ class Archive:
         from momentsearch.learning.labels import read_labels
 
         return read_labels(Path(path), self._searcher.snapshot().videos)
-
-    def _encoder(self, name: str) -> Encoder:
-        # A folder is named from the home, as the config is, and not from wherever the command runs.
-        if (folder := self.home / os.path.expanduser(name)).is_dir():  # noqa: PTH111 - pathlib raises on "~name"
-            name = str(folder)
-        with self._encoders_lock:
-            if name not in self._encoders:
-                self._encoders[name] = Encoder(name, self.settings.encoder.device)
-            return self._encoders[name]

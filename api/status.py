@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from momentsearch.core.settings import Settings
+from momentsearch.core.transcripts import WORD_SOURCES
 from momentsearch.encoders import runtimes
 from momentsearch.encoders.encoder import prepared_folder
 from momentsearch.indexer.reading import samples_per_minute
@@ -17,7 +18,21 @@ from momentsearch.store.clocks import unused_sections
 from momentsearch.store.lock import is_locked
 from momentsearch.store.rerankers import chosen, read_winners
 from momentsearch.store.tables import archive, folders, runs
+from momentsearch.store.transcripts import Text, read_texts
 from momentsearch.store.videos import State, read_videos
+
+
+@dataclass(frozen=True, slots=True)
+class WordStatus:
+    state: str
+    """subtitles, speech or screen where it has words; else none, pending or failed"""
+    error: str | None = None
+
+    @staticmethod
+    def of(text: Text | None) -> "WordStatus":
+        if text is None:
+            return WordStatus("pending")
+        return WordStatus("failed" if text.failures else text.origin or "none", text.error)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +49,8 @@ class VideoStatus:
     """Why it failed or is offline; for an indexed video, what was lost to damage."""
     width: int | None
     height: int | None
+    words: dict[str, WordStatus]
+    """For speech and for screen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +99,7 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
         videos = read_videos(connection, settings)
         state = connection.execute(sa.select(archive)).one()
         kind, winner = chosen(read_winners(connection), settings.search.reranker)
+        texts = read_texts(connection)
         remembered = [FolderStatus(row.path, row.offline) for row in connection.execute(sa.select(folders))]
         run = connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(1)).first()
     device = runtimes.choose_device(settings.encoder.device)
@@ -111,6 +129,7 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
                 error=video.error,
                 width=video.facts.width or None if video.facts else None,
                 height=video.facts.height or None if video.facts else None,
+                words={source: WordStatus.of(texts.get((video.id, source))) for source in WORD_SOURCES},
             )
             for video in videos
         ],

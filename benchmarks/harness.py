@@ -33,12 +33,13 @@ class Bench:
         self.work: Path = options.work or self.scratch
 
     def folder(self, name: str) -> Path:
-        """A set in the data folder, or the generated cameras of a seed, as cameras-1."""
-        if not name.startswith("cameras-"):
+        """A set in the data folder; or generated cameras or a generated term of lectures, as cameras-1 or term-1."""
+        kind, _, seed = name.partition("-")
+        scripts = {"cameras": self.tools / "make_cameras.py", "term": Path(__file__).with_name("make_lectures.py")}
+        if kind not in scripts:
             return self.data / name
         if not (self.work / name / "queries.jsonl").exists():
-            script = [sys.executable, self.tools / "make_cameras.py", self.work / name]
-            subprocess.run([*script, "--seed", name.removeprefix("cameras-")], check=True)
+            subprocess.run([sys.executable, scripts[kind], self.work / name, "--seed", seed], check=True)
         return self.work / name
 
     def indexed(self, *names: str) -> Path:
@@ -47,7 +48,8 @@ class Bench:
         if len(names) > 1 and not home.exists():  # features are by content, so nothing need be embedded twice
             command(home, "status", "--json")
             for name in names:
-                shutil.copytree(self.indexed(name) / "features", home / "features", dirs_exist_ok=True)
+                for part in filter(Path.exists, (self.indexed(name) / part for part in ("features", "words"))):
+                    shutil.copytree(part, home / part.name, dirs_exist_ok=True)
         command(home, "index", *(self.folder(name) / "videos" for name in names), "--json")
         return home
 

@@ -14,6 +14,7 @@ def main() -> None:
     arguments.add_argument("--peer-python", type=Path, required=True, help="a Python with framesieve and lancedb")
     arguments.add_argument("--set", default="reels", help="a set in DATA, or cameras-1")
     arguments.add_argument("--max-files", type=int, help="the first files only, since the peer is slow")
+    arguments.add_argument("--peer-text-model", help="for lectures, in place of the peer's own")
     options = arguments.parse_args()
     bench = Bench(options)
     source, part = bench.folder(options.set), bench.scratch / "part"
@@ -28,7 +29,13 @@ def main() -> None:
     (report,) = command(bench.scratch / "home", "index", part / "videos", "--json")
     ours = bench.search(bench.scratch / "home", [truths[0], *truths])[1:]
     our_ms = statistics.median(result["timings_ms"]["total"] for result in ours)
-    script = [options.peer_python, bench.tools / "peer_framesieve.py", part, "--results", part / "peer.jsonl"]
+    runner = (
+        Path(__file__).with_name("peer_lectures.py")
+        if options.set == "lectures"
+        else bench.tools / "peer_framesieve.py"
+    )
+    script = [options.peer_python, runner, part, "--results", part / "peer.jsonl"]
+    script += ["--text-model", options.peer_text_model] if options.peer_text_model else []
     peer = json.loads(subprocess.check_output(script, stderr=subprocess.DEVNULL).splitlines()[-1])
 
     print(
@@ -38,7 +45,7 @@ def main() -> None:
     row("indexing, s", peer["index_s"], report["seconds"], f"{peer['index_s'] / report['seconds']:.2f}x")
     row("warm search, median ms", peer["search_ms"], our_ms, f"{peer['search_ms'] / our_ms:.2f}x")
     tables = bench.score(truths, read_lines(part / "peer.jsonl")), bench.score(truths, ours)
-    for measure in "R@1/hit", "R@1/0.5", "R@1/0.7":
+    for measure in "R@1/hit", "R@5/hit", "R@1/0.5", "R@1/0.7":
         row(measure, *(table[measure] for table in tables), None)
 
 

@@ -15,6 +15,8 @@ class Facts:
     """Upright and in square pixels; 0 where there is only sound."""
     height: int = 0
     has_sound: bool = False
+    has_subtitles: bool | None = None
+    """None where the content was indexed before this was looked for."""
     browser_type: str | None = None
     """The media type under which browsers play the file as it is, at its true times."""
     damage: str | None = None

@@ -17,6 +17,7 @@ from momentsearch.core.files import read_text
 from momentsearch.core.recorders import compile_pattern
 
 RerankerName = Literal["auto", "acrn", "lnet", "none"]
+Screen = Literal["auto", "always", "never"]
 
 
 class Section(BaseModel):
@@ -46,6 +47,13 @@ class IndexSettings(Section):
     decoder_timeout_s: float = Field(default=120, gt=0)
 
 
+class WordSettings(Section):
+    speech_model: str = Field(default="openai/whisper-small", min_length=1)
+    text_model: str = Field(default="ibm-granite/granite-embedding-107m-multilingual", min_length=1)
+    speech: bool = True
+    screen: Screen = "auto"
+
+
 class SearchSettings(Section):
     reranker: RerankerName = "auto"
     limit: int = Field(default=10, ge=1)
@@ -63,6 +71,8 @@ class SourceSettings(Section):
     timezone: str = ""
     clock_error_s: float = Field(default=0, ge=-1e9, le=1e9)
     pattern: str = ""
+    speech: bool = True
+    screen: Screen = "auto"
     ignore: tuple[Annotated[Box, BeforeValidator(parse_box)], ...] = ()
 
     @model_validator(mode="after")
@@ -77,6 +87,7 @@ class Settings(Section):
     catalog: CatalogSettings = Field(default_factory=CatalogSettings)
     encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     index: IndexSettings = Field(default_factory=IndexSettings)
+    words: WordSettings = Field(default_factory=WordSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
     cameras: dict[str, SourceSettings] = {}

@@ -1,12 +1,8 @@
-"""Prepares a model for use: python -m momentsearch.encoders.convert MODEL_FOLDER TARGET_FOLDER.
-
-It runs as a process of its own, so that torch's copy of the weights is gone before indexing starts.
-"""
+"""Prepares a SigLIP or CLIP model for use: python -m momentsearch.encoders.convert MODEL_FOLDER TARGET_FOLDER."""
 
 import gc
 import json
 import sys
-import warnings
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -19,8 +15,6 @@ from PIL import Image
 from skimage import data
 
 from momentsearch.core.arrays import unit
-from momentsearch.core.errors import first_line
-from momentsearch.core.files import atomically
 from momentsearch.encoders.card import Card
 from momentsearch.encoders.quantize import quantize
 from momentsearch.encoders.runtimes import cpu_precision
@@ -45,13 +39,12 @@ class _WithoutTable(torch.nn.Module):
 
 
 def convert(folder: Path, target: Path) -> None:
-    with atomically(target) as scratch:
-        scratch.mkdir()
-        card, examples = _export(folder, scratch)
-        gc.collect()
-        precisions = {name: _keep_faster(scratch, name, example) for name, example in examples.items()}
-        (scratch / "card.json").write_text(json.dumps(asdict(card)))
-        (scratch / "precisions.json").write_text(json.dumps(precisions))
+    target.mkdir()
+    card, examples = _export(folder, target)
+    gc.collect()
+    precisions = {name: _keep_faster(target, name, example) for name, example in examples.items()}
+    (target / "card.json").write_text(json.dumps(asdict(card)))
+    (target / "precisions.json").write_text(json.dumps(precisions))
 
 
 def _export(folder: Path, target: Path) -> tuple[Card, dict[str, list[np.ndarray]]]:
@@ -87,8 +80,4 @@ def _keep_faster(folder: Path, name: str, example: list[np.ndarray]) -> str:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    try:
-        convert(Path(sys.argv[1]), Path(sys.argv[2]))
-    except Exception as error:
-        sys.exit(first_line(error))
+    convert(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -2,22 +2,19 @@
 
 import json
 import logging
-import subprocess
-import sys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from momentsearch.core.arrays import Floats, Pixels, unit
-from momentsearch.core.errors import MomentSearchError
 from momentsearch.core.files import atomically, digest
 from momentsearch.core.settings import model_cache
 from momentsearch.encoders import hub
 from momentsearch.encoders.card import Card, family_of
+from momentsearch.encoders.preparing import loading, prepared
 from momentsearch.encoders.runtimes import OpenVinoRuntime, Runtime, TorchRuntime, choose_device
 
 log = logging.getLogger(__name__)
@@ -34,7 +31,8 @@ class Encoder:
         self.name, self.device = name, choose_device(device)
         folder = hub.locate(name, "encoder.model")
         self.id = hub.identity(folder)
-        self._prepared = _prepare(name, folder, self.id)
+        family_of(folder)
+        self._prepared = prepared(prepared_folder(self.id), name, "encoder.model", f"{__package__}.convert", folder)
         self.card = Card(**json.loads((self._prepared / "card.json").read_text()))
         self.runtime: Runtime = (
             OpenVinoRuntime(self._prepared) if self.device == "cpu" else TorchRuntime(folder, self.device)
@@ -50,6 +48,7 @@ class Encoder:
         encodings = [self._tokenizer.encode(text.lower()) for text in texts]
         return self._embed("text", np.array([encoding.ids for encoding in encodings], np.int64))
 
+    @loading()
     def prepare_for_indexing(self) -> None:
         self.runtime.load("picture")
         self.background  # noqa: B018 - computed once, and kept
@@ -100,20 +99,3 @@ class Encoder:
 
 def prepared_folder(identity: str) -> Path:
     return model_cache() / f"encoder-{identity}-v{_PREPARED_FORMAT}"
-
-
-def _prepare(name: str, folder: Path, identity: str) -> Path:
-    target = prepared_folder(identity)
-    if not target.exists():
-        family_of(folder)
-        with FileLock(target.with_suffix(".lock")):
-            if not target.exists():
-                log.info("Preparing the model %s; this happens once.", name)
-                command = [sys.executable, "-P", "-m", "momentsearch.encoders.convert", folder, target]
-                done = subprocess.run(command, capture_output=True, text=True)  # type: ignore[arg-type]
-                if done.returncode:
-                    cause = (done.stderr.strip().splitlines() or ["the conversion was killed"])[-1]
-                    raise MomentSearchError(
-                        f"Cannot load the model '{name}' ({cause}); set encoder.model in config.toml to another."
-                    )
-    return target

@@ -1,6 +1,7 @@
 """Finds a pretrained model, in a folder or on the Hugging Face hub, and tells one model from another."""
 
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,12 @@ log = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model*.safetensors", "open_clip_model.safetensors", "pytorch_model*.bin", "model.bin"]
+
+
+def named_from(home: Path, name: str) -> str:
+    """A folder is named from the home, as the config is, and not from wherever the command runs."""
+    folder = home / os.path.expanduser(name)  # noqa: PTH111 - pathlib raises on "~name"
+    return str(folder) if folder.is_dir() else name
 
 
 def locate(name: str, setting: str) -> Path:

@@ -16,7 +16,7 @@ from momentsearch.core.errors import MomentSearchError
 
 Tower = Literal["picture", "text"]
 
-_OPENVINO_LOADING = threading.Lock()
+_OPENVINO_LOADING = threading.RLock()
 
 
 class Runtime(Protocol):
@@ -63,6 +63,16 @@ def cpu_precision() -> str:
     return openvino.Core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
 
 
+def compile_for_cpu(path: Path, example: list[np.ndarray] | None = None, **options: object) -> Any:
+    import openvino
+
+    with _OPENVINO_LOADING:
+        compiled = openvino.Core().compile_model(path, "CPU", {"ENABLE_CPU_PINNING": False, **options})
+        # OpenVINO's bindings deadlock when two threads make the process's first inference at once.
+        compiled(example or [np.zeros(port.shape, port.element_type.to_dtype()) for port in compiled.inputs])
+    return compiled
+
+
 class OpenVinoRuntime:
     """Pictures run one per core, which wastes least; a sentence runs on all cores, which answers soonest."""
 
@@ -76,14 +86,9 @@ class OpenVinoRuntime:
     def load(self, tower: Tower) -> None:
         with _OPENVINO_LOADING:
             if tower not in self._compiled:
-                import openvino
-
-                streams = {"NUM_STREAMS": core_count(), "PERFORMANCE_HINT": "THROUGHPUT"} if tower == "picture" else {}
-                options = {"ENABLE_CPU_PINNING": False, **streams}
-                compiled = openvino.Core().compile_model(self._prepared / f"{tower}.xml", "CPU", options)
-                # OpenVINO's bindings deadlock when two threads make the process's first inference at once.
-                compiled([np.zeros(port.shape, port.element_type.to_dtype()) for port in compiled.inputs])
-                self._compiled[tower] = compiled
+                streams: dict[str, Any] = {"NUM_STREAMS": core_count(), "PERFORMANCE_HINT": "THROUGHPUT"}
+                options = streams if tower == "picture" else {}
+                self._compiled[tower] = compile_for_cpu(self._prepared / f"{tower}.xml", **options)
 
     def run(self, tower: Tower, inputs: np.ndarray) -> Floats:
         if tower not in self._compiled:

@@ -5,11 +5,13 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any, TypeVar
 
 from momentsearch.core.errors import MediaError
-from momentsearch.indexer.decoding import ChunkEnd, Job, Message
+
+Item = TypeVar("Item")
 
 # Not multiprocessing: its children import the caller's script again, which a plain script does not survive.
 _COMMAND = [sys.executable, "-P", "-c", "from momentsearch.indexer.decoding import serve; serve()"]
@@ -23,18 +25,17 @@ class Decoder:
         self._timeout_s = timeout_s
         self._child: _Child | None = None
 
-    def decode(self, job: Job) -> Iterator[Message]:
+    def run(self, task: Callable[..., Iterator[Item]], *arguments: object) -> Iterator[Item]:
+        """What the generator function yields in the child, which must be something within each timeout."""
         child = self._child = self._child or _Child()
         finished = False
         try:
-            child.send(job)
-            while not finished:
-                message = child.receive(self._timeout_s)
-                if isinstance(message, MediaError):
-                    finished = True
-                    raise message
-                finished = isinstance(message, ChunkEnd) and message.last
+            child.send((task, arguments))
+            while not isinstance(message := child.receive(self._timeout_s), MediaError | StopIteration):
                 yield message
+            finished = True
+            if isinstance(message, MediaError):
+                raise message
         finally:
             if not finished:
                 self.close()
@@ -50,23 +51,23 @@ class _Child:
         self._process = subprocess.Popen(
             _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
-        self._replies: queue.Queue[Message | MediaError | None] = queue.Queue()
+        self._replies: queue.Queue[Any] = queue.Queue()
         self._room = threading.Semaphore(_MESSAGES_AHEAD)
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def send(self, job: Job) -> None:
+    def send(self, call: object) -> None:
         assert self._process.stdin
         with suppress(BrokenPipeError):  # receive() reports the death
-            pickle.dump(job, self._process.stdin)
+            pickle.dump(call, self._process.stdin)
             self._process.stdin.flush()
 
-    def receive(self, timeout_s: float) -> Message | MediaError:
+    def receive(self, timeout_s: float) -> Any:
         try:
             message = self._replies.get(timeout=timeout_s)
         except queue.Empty:
             raise MediaError(f"The decoder made no progress for {timeout_s:g} s and was stopped.") from None
         self._room.release()
-        if message is None:
+        if isinstance(message, EOFError):
             raise MediaError(f"The decoder crashed on this file (exit status {self._process.wait()}).")
         return message
 
@@ -84,4 +85,4 @@ class _Child:
         with self._process.stdout as replies, suppress(EOFError, pickle.UnpicklingError):
             while self._room.acquire() and self._process.poll() is None:
                 self._replies.put(pickle.load(replies))
-        self._replies.put(None)
+        self._replies.put(EOFError())

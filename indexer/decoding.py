@@ -1,4 +1,4 @@
-"""The decoder process: reads jobs from standard input and writes what is worth embedding to standard output."""
+"""The decoder process: reads calls from standard input and writes what is worth embedding to standard output."""
 
 import os
 import pickle
@@ -16,7 +16,7 @@ from momentsearch.core.errors import MediaError, first_line
 from momentsearch.core.facts import Facts
 from momentsearch.core.samples import CHUNK_S
 from momentsearch.indexer.sampling import Batch, Sampler, Sampling
-from momentsearch.media.container import browser_type, created, open_media, picture_stream, sound_stream
+from momentsearch.media.container import browser_type, created, open_media, picture_stream, sound_stream, text_streams
 from momentsearch.media.frames import Reader
 from momentsearch.media.pictures import pixel_shape, shown_size
 
@@ -62,9 +62,9 @@ def decode(job: Job) -> Iterator[Message]:
 
 
 def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream) -> Iterator[Message]:
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise MediaError("This FFmpeg has no decoder for the file's picture; convert it to H.264.")
-    stream.thread_type, stream.thread_count = "AUTO", job.threads
+    stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", job.threads
     earlier, size = job.so_far, (0, 0)
     reader = Reader(container, stream, earlier.origin_s if earlier and earlier.regular else None)
     if earlier and earlier.regular and job.from_s > _RESUME_LEAD_S:
@@ -86,6 +86,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
             browser_type=browser_type(container) if as_it_is else None,
             damage=" ".join(lost) or None,
             created=created(container),
+            has_subtitles=bool(text_streams(container)),
         )
 
     for item in _with_positions(reader):
@@ -103,7 +104,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
         if time_s >= job.from_s and (batch := sampler.see(time_s, frame)):
             yield batch
     if size == (0, 0):
-        raise MediaError(f"No frame of the {stream.codec_context.name} picture decodes; the file is damaged or empty.")
+        raise MediaError(f"No frame of the {stream.cctx.name} picture decodes; the file is damaged or empty.")
     yield sampler.finish(reader.timeline.duration_s)
     yield ChunkEnd(facts(), reader.timeline.duration_s, last=True)
 
@@ -121,6 +122,7 @@ def _measure_sound(container: InputContainer) -> Iterator[Message]:
         timeline.origin_s,
         timeline.regular,
         has_sound=True,
+        has_subtitles=bool(text_streams(container)),
         damage=timeline.damage(),
         created=created(container),
     )
@@ -148,10 +150,11 @@ def serve() -> None:
 
     try:
         while True:
-            job = pickle.load(sys.stdin.buffer)
+            task, arguments = pickle.load(sys.stdin.buffer)
             try:
-                for message in decode(job):
+                for message in task(*arguments):
                     send(message)
+                send(StopIteration())
             except MediaError as error:
                 send(error)
             except Exception as error:  # whatever one odd file does to FFmpeg or to us, the run goes on

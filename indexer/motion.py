@@ -35,7 +35,7 @@ class Background:
         elapsed_s = min(elapsed_s, 2.0)
         if self._envelope_age_s > 2:
             # A leaf that sways, or a clock's digit, takes a value that its neighbourhood already has.
-            self._low, self._high = _spread(self._picture, np.minimum), _spread(self._picture, np.maximum)
+            self._low, self._high = spread(self._picture, np.minimum), spread(self._picture, np.maximum)
             self._envelope_age_s = 0.0
         self._envelope_age_s += elapsed_s
         difference = probe - self._picture
@@ -75,7 +75,7 @@ class Background:
         if still_s < _GHOST_S:
             return False
         # Where something stood when the file began, and has left, the outline is in the background and not the probe.
-        outline = _spread(changed, np.maximum)[cells] & ~_spread(changed, np.minimum)[cells]
+        outline = spread(changed, np.maximum)[cells] & ~spread(changed, np.minimum)[cells]
         now, before = (_edges(picture[0])[cells][outline].sum() for picture in (probe, self._picture))
         return bool(still_s > _SETTLES_S or now < 0.5 * before)
 
@@ -83,7 +83,7 @@ class Background:
         """A region must be sure in a few cells, and then reaches as far as the picture differs at all."""
         from scipy import ndimage
 
-        labels, count = ndimage.label(_spread(changed | differs & _spread(changed, np.maximum, 4), np.maximum))
+        labels, count = ndimage.label(spread(changed | differs & spread(changed, np.maximum, 4), np.maximum))
         sure, height, width = np.bincount(labels[changed], minlength=count + 1)[1:], len(changed), len(changed[0])
         boxes: list[Box] = []
         for (rows, columns), cells in zip(ndimage.find_objects(labels), sure, strict=True):
@@ -121,7 +121,7 @@ def _light(probe: Floats, background: Floats, difference: Floats) -> Floats:
     return light
 
 
-def _spread(planes: np.ndarray, pick: np.ufunc, reach: int = 1) -> np.ndarray:
+def spread(planes: np.ndarray, pick: np.ufunc, reach: int = 1) -> np.ndarray:
     """The least or the most within `reach` cells."""
     for _ in range(reach):
         for axis in -1, -2:
@@ -134,4 +134,4 @@ def _spread(planes: np.ndarray, pick: np.ufunc, reach: int = 1) -> np.ndarray:
 
 
 def _edges(luma: Floats) -> Floats:
-    return _spread(luma, np.maximum) - _spread(luma, np.minimum)
+    return spread(luma, np.maximum) - spread(luma, np.minimum)

@@ -1,8 +1,6 @@
 """Makes read files searchable. A shard is written first, and one transaction then switches to it."""
 
-import math
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -14,16 +12,14 @@ import sqlalchemy as sa
 from momentsearch.core.files import remove
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.indexer.building import build_shard
+from momentsearch.indexer.merge_plan import next_merge
 from momentsearch.indexer.reading import Failed, Read
 from momentsearch.indexer.report import IndexReport
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.features import DamagedStore, Features
 from momentsearch.store.shards import Shard, shard_folder
 from momentsearch.store.tables import archive, contents, folders, placements, saved_moments, verdicts, videos
-
-_MERGE_AT = 4
-_SMALL_SHARD = 2_000  # samples
-_FULL_SHARD = 100_000
+from momentsearch.store.transcripts import words_folder
 
 
 class Publisher:
@@ -102,6 +98,7 @@ class Publisher:
             connection.execute(placements.delete().where(placements.c.content_id.not_in(held)))
         for digest in digests:
             remove(Features(self._home, self._encoder.id, digest).folder)
+            remove(words_folder(self._home, digest))
 
     def sweep(self) -> None:
         """Deletes the shards that nothing names, and forgets a folder whose videos have all moved away."""
@@ -126,7 +123,7 @@ class Publisher:
         with self._catalog.reading() as connection:
             query = sa.select(placements.c.shard, sa.func.count()).where(self._ours).group_by(placements.c.shard)
             live = connection.execute(query).all()
-        tiers = defaultdict(list)
+        sizes = {}
         for name, count in live:
             try:
                 arrays = Shard(shard_folder(self._home, name)).arrays
@@ -134,12 +131,8 @@ class Publisher:
                 return [name]
             if count <= len(arrays.contents) / 2:
                 return [name]
-            if (size := len(arrays.records)) < _FULL_SHARD:
-                tiers[math.ceil(math.log(max(size / _SMALL_SHARD, 1), _MERGE_AT))].append(name)
-        # Each shard costs every search a little, and small ones are cheap to merge.
-        return next(
-            (names[:_MERGE_AT] for tier, names in tiers.items() if len(names) >= (_MERGE_AT if tier else 2)), []
-        )
+            sizes[name] = len(arrays.records)
+        return next_merge(sizes)
 
     def _intact(self, digest: str) -> bool:
         """Damaged features are dropped, and the video is then read again."""

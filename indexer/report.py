@@ -11,6 +11,8 @@ class Progress:
     """Of the bytes that this run has to read."""
     footage_s: float
     current: str
+    stage: str = "pictures"
+    """pictures, then words"""
 
 
 @dataclass
@@ -24,6 +26,7 @@ class IndexReport:
     set_aside: int = 0
     """Not tried, since they failed in three runs and have not changed."""
     frames_encoded: int = 0
+    transcripts: int = 0
     footage_s: float = 0.0
     """Decoded in this run."""
     seconds: float = 0.0

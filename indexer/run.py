@@ -13,10 +13,14 @@ from momentsearch.core.clock import zone_named
 from momentsearch.core.errors import MomentSearchError, first_line
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
+from momentsearch.encoders.models import Models
+from momentsearch.encoders.preparing import loading_s
 from momentsearch.indexer.publishing import Publisher
 from momentsearch.indexer.reading import Advanced, Failed, Lanes, Read
 from momentsearch.indexer.report import IndexReport, Progress
 from momentsearch.indexer.survey import Task, remember, survey
+from momentsearch.indexer.word_publishing import WordPublisher
+from momentsearch.indexer.word_stage import WordStage
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.lock import writer_lock
 from momentsearch.store.tables import archive, folders, runs
@@ -27,15 +31,20 @@ _PUBLISH_EVERY_FILES = 2000
 
 class Run:
     def __init__(
-        self, home: Path, catalog: Catalog, settings: Settings, on_progress: Callable[[Progress], None] | None
+        self,
+        home: Path,
+        catalog: Catalog,
+        settings: Settings,
+        models: Models,
+        on_progress: Callable[[Progress], None] | None,
     ) -> None:
-        self._home, self._catalog, self._settings, self._on_progress = home, catalog, settings, on_progress
+        self._home, self._catalog, self._settings, self._models = home, catalog, settings, models
+        self._on_progress = on_progress or (lambda progress: None)
         self.report = IndexReport()
 
     def index(
         self,
         given: Sequence[Path],
-        get_encoder: Callable[[], Encoder],
         answer_saved: Callable[[], dict[str, int]],
         *,
         timezone: str | None,
@@ -46,8 +55,8 @@ class Run:
         with writer_lock(self._home):
             folder_ids = remember(self._catalog, given, timezone)
             with self._on_record():
-                encoder = get_encoder()
-                started = time.perf_counter()
+                encoder = self._models.encoder(self._settings.encoder.model)
+                started = time.perf_counter() - loading_s()
                 publisher = Publisher(self._home, self._catalog, encoder, self.report)
                 publisher.compact()
                 publisher.sweep()
@@ -55,16 +64,19 @@ class Run:
                 self.report.unchanged, self.report.set_aside = found.unchanged, found.set_aside
                 self.report.offline = found.offline
                 if found.tasks:
-                    loading = time.perf_counter()
                     encoder.prepare_for_indexing()
-                    started += time.perf_counter() - loading
                     self._read(found.tasks, encoder, publisher)
                 publisher.mark_missing(found.vanished)
                 publisher.drop_replaced()
                 publisher.switch_encoder()
                 publisher.compact()
                 publisher.sweep()
-                self.report.seconds = round(time.perf_counter() - started, 3)
+                worded = WordPublisher(
+                    self._home, self._catalog, self._models, self._settings.words.text_model, self.report
+                )
+                words = WordStage(self._home, self._catalog, self._settings, worded, self.report)
+                words.run(found, encoder, self._on_progress, retry=retry)
+                self.report.seconds = round(time.perf_counter() - loading_s() - started, 3)
                 self.report.new_for_saved = answer_saved()
         return self.report
 
@@ -91,11 +103,8 @@ class Run:
                     now, files_done = 1.0, files_done + 1
                     publisher.fail(event) if isinstance(event, Failed) else ready.append(event)
                 bytes_done += (now - before) * event.task.entry.size
-                if self._on_progress:
-                    fraction = min(bytes_done / total_bytes, 1)
-                    self._on_progress(
-                        Progress(files_done, len(tasks), fraction, report.footage_s, event.task.entry.path)
-                    )
+                fraction = min(bytes_done / total_bytes, 1)
+                self._on_progress(Progress(files_done, len(tasks), fraction, report.footage_s, event.task.entry.path))
                 if ready and (time.monotonic() > due or len(ready) >= _PUBLISH_EVERY_FILES):
                     publisher.publish(ready)
                     publisher.compact()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from momentsearch.media.container import SUFFIXES
+from momentsearch.media.subtitles import DEMUXERS
 
 # Bins and thumbnail stores of Windows, macOS, Synology, QNAP and Linux. Names that start with a dot are skipped too.
 _SYSTEM_FOLDERS = frozenset(
@@ -36,6 +37,7 @@ class Entry:
 @dataclass
 class Listing:
     entries: list[Entry] = field(default_factory=list)
+    subtitles: list[Entry] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders that could not be listed and links that lead nowhere, each with the cause."""
 
@@ -70,6 +72,8 @@ def scan(root: str, *, leave_out: Collection[Path]) -> Listing:
                 (waiting.appendleft if item.is_symlink() else waiting.append)(item.path)
             elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in SUFFIXES:
                 listing.entries.append(Entry.of(item.path, status))
+            elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in DEMUXERS:
+                listing.subtitles.append(Entry.of(item.path, status))
     return listing
 
 

@@ -39,6 +39,8 @@ class Survey:
     vanished: dict[int, str] = field(default_factory=dict)
     """The id and path of each video that is no longer where it was."""
     offline: dict[str, str] = field(default_factory=dict)
+    present: set[str] = field(default_factory=set)
+    subtitles: list[Entry] = field(default_factory=list)
 
 
 def remember(catalog: Catalog, given: Sequence[Path], timezone: str | None) -> list[int]:
@@ -107,6 +109,8 @@ def _compare(catalog: Catalog, folder: sa.Row, listing: Listing, encoder_id: str
         found.offline[folder.path] = offline
         return
 
+    found.present |= {entry.path for entry in listing.entries}
+    found.subtitles += listing.subtitles
     new = []
     for entry in listing.entries:
         if (row := known.pop(entry.path, None)) is None:

@@ -8,7 +8,8 @@ import numpy as np
 from momentsearch.core.samples import SAMPLE, Samples
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.indexer.decoder import Decoder
-from momentsearch.indexer.decoding import ChunkEnd, Job, Position
+from momentsearch.indexer.decoding import ChunkEnd, Job, Position, decode
+from momentsearch.indexer.repeats import RepeatEncoder
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +22,12 @@ class Chunk:
 def extract(job: Job, decoder: Decoder, encoder: Encoder) -> Iterator[Chunk | Position]:
     """The decoder works ahead while the encoder is busy, by a bounded number of batches."""
     nothing = Samples(np.empty(0, SAMPLE), np.empty((0, encoder.card.dimensions), np.float32))
-    parts, embedded = [nothing], 0
-    for message in decoder.decode(job):
+    parts, repeats = [nothing], RepeatEncoder(encoder)
+    for message in decoder.run(decode, job):
         if isinstance(message, Position):
             yield message
         elif isinstance(message, ChunkEnd):
-            yield Chunk(Samples.join(parts), message, embedded)
-            parts, embedded = [nothing], 0
+            yield Chunk(Samples.join(parts), message, repeats.embedded)
+            parts, repeats = [nothing], RepeatEncoder(encoder)  # so that a resumed run gives the same
         elif len(message.records):
-            parts.append(Samples(message.records, encoder.embed_pictures(message.pictures)))
-            embedded += len(message.pictures)
+            parts.append(Samples(message.records, repeats.embed(message.pictures)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 import av
 import numpy as np
@@ -51,3 +52,10 @@ def _blocks(source: Source, start_s: float, rate: int, layout: str) -> Iterator[
             frame.pts = None
             if parts := [part.to_ndarray() for part in resampler.resample(frame)]:
                 yield time_s, np.concatenate(parts, axis=1)
+
+
+def mono_blocks(source: Source, start_s: float, end_s: float, rate: int) -> Iterator[Floats]:
+    """The same as one channel, in blocks of some seconds."""
+    blocks = sound_between(source, start_s, end_s, rate=rate, layout="mono")
+    while some := list(islice(blocks, 500)):
+        yield np.concatenate(some, axis=1)[0]

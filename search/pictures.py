@@ -1,6 +1,5 @@
 """Finds the moments whose picture fits a request."""
 
-import re
 from typing import TYPE_CHECKING
 
 from momentsearch.core.arrays import Floats
@@ -21,7 +20,6 @@ from momentsearch.store.timeline import Piece
 if TYPE_CHECKING:
     from momentsearch.rerank.model import Reranker
 
-_BUT_NOT = re.compile(r",? but not ", re.IGNORECASE)
 _EXAMPLE_BESIDE_WORDS = 0.4
 _EXCLUSION = 0.8
 
@@ -59,8 +57,8 @@ def picture_moments(
 
 
 def _vector(request: Request, snapshot: Snapshot, encoder: Encoder) -> Floats:
-    wanted, *unwanted = _BUT_NOT.split(request.words)
-    texts = [text for text in (wanted, *unwanted, request.exclude) if text]
+    wanted, unwanted = request.wanted_and_unwanted
+    texts = [text for text in (wanted, *unwanted) if text]
     vectors, everyday = list(encoder.embed_queries(texts)), encoder.background.mean(0)
     vector = vectors.pop(0) if wanted else everyday
     if request.like or request.image is not None:

@@ -1,6 +1,7 @@
 """Everything that a search can be asked, checked once for all interfaces."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -33,6 +34,8 @@ class SearchOptions(TypedDict, total=False):
     hours: str | None
     weekdays: str | None
     zone: str | Sequence[float] | None
+    source: str | None
+    """picture, speech or screen"""
     image: "str | os.PathLike[str] | bytes | Image | None"
     like: Moment | None
     """More like this moment."""
@@ -54,6 +57,7 @@ class Filters:
     hours: str | None = None
     weekdays: str | None = None
     zone: Box | None = None
+    source: str | None = None
     contents: tuple[int, int] | None = None
     """Only contents with an id above the first, up to the second."""
 
@@ -93,6 +97,10 @@ class Request:
             raise UsageError("Give either an image or a moment as the example, not both.")
         if self.region and not has_example:
             raise UsageError("A region is a part of an example image; to search a part of the picture, give a zone.")
+        if self.filters.source not in (None, "picture", "speech", "screen"):
+            raise UsageError(f"There is no source '{self.filters.source}'; choose picture, speech or screen.")
+        if self.filters.source not in (None, "picture") and (has_example or self.filters.zone):
+            raise UsageError("An example or a zone searches the picture, so it cannot go with another source.")
         if self.limit < 1:
             raise UsageError(f"The limit must be 1 or more; got {self.limit}.")
         if self.reranker not in get_args(RerankerName):
@@ -101,6 +109,11 @@ class Request:
     @property
     def words(self) -> str:
         return tidy(self.query)
+
+    @property
+    def wanted_and_unwanted(self) -> tuple[str, list[str]]:
+        wanted, *unwanted = re.split(r'(?i),? but not (?=(?:[^"]*"[^"]*")*[^"]*$)', self.words)
+        return wanted, [text for text in (*unwanted, self.exclude) if text]
 
 
 def checked_query(query: str) -> str:

@@ -20,6 +20,7 @@ from momentsearch.search.snapshot import Snapshot
 from momentsearch.store.shards import Shard
 from momentsearch.store.timeline import gaps_in, on_clock
 from momentsearch.store.videos import Video
+from momentsearch.store.word_shards import WordShard
 
 _MOST_GAPS = 100
 
@@ -35,6 +36,15 @@ class ShardScope:
 
 
 @dataclass(frozen=True, eq=False)
+class WordScope:
+    shard: WordShard
+    owners: dict[int, list[tuple[Video, str]]]
+    """For each transcript that may answer, by its number in the shard: its videos, and its source."""
+    allowed: Bools
+    """For each passage."""
+
+
+@dataclass(frozen=True, eq=False)
 class Scope:
     shards: list[ShardScope]
     videos_of: dict[int, list[Video]]
@@ -42,6 +52,7 @@ class Scope:
     partly: dict[Video, list[Span]]
     """Of those that pass only in part, the spans that do."""
     coverage: Coverage
+    transcripts: list[WordScope]
 
 
 def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
@@ -89,7 +100,23 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
         _narrow(shard, snapshot.placed[name], videos_of, partly, filters.zone)
         for name, shard in snapshot.shards.items()
     ]
-    return Scope([part for part in shards if part.count], dict(videos_of), partly, coverage)
+    return Scope(
+        [part for part in shards if part.count and filters.source in (None, "picture")],
+        dict(videos_of),
+        partly,
+        coverage,
+        _transcripts(snapshot, videos_of, filters),
+    )
+
+
+def _transcripts(snapshot: Snapshot, videos_of: dict[int, list[Video]], filters: Filters) -> list[WordScope]:
+    found = defaultdict[WordShard, dict[int, list[tuple[Video, str]]]](dict)
+    for text in () if filters.zone else snapshot.texts.values():
+        video = snapshot.video(text.video_id)
+        if filters.source in (None, text.source) and video in videos_of.get(video.content_id or 0, []):
+            own = found[shard := snapshot.word_shards[text.shard or ""]]
+            own.setdefault(shard.numbers[text.key or ""], []).append((video, text.source))
+    return [WordScope(shard, own, np.isin(shard.passages["transcript"], list(own))) for shard, own in found.items()]
 
 
 def _has_parts(snapshot: Snapshot, content_id: int, zone: Box) -> bool:

@@ -4,7 +4,6 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -14,7 +13,9 @@ from typing import TYPE_CHECKING
 from momentsearch.core.errors import MomentSearchError, NotFound
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
+from momentsearch.encoders.models import Models
 from momentsearch.encoders.runtimes import choose_device
+from momentsearch.search.fusion import fused
 from momentsearch.search.judged import with_verdicts
 from momentsearch.search.moments import moment_at, within_scope
 from momentsearch.search.pictures import picture_moments
@@ -24,6 +25,7 @@ from momentsearch.search.scope import Scope, resolve
 from momentsearch.search.sequences import in_sequence, parse_sequence
 from momentsearch.search.snapshot import Snapshot, open_snapshot
 from momentsearch.search.timing import Stopwatch
+from momentsearch.search.words import quoted_phrases, word_moments
 from momentsearch.store.catalog import Catalog, CatalogUnavailable
 from momentsearch.store.rerankers import chosen, weights_path
 from momentsearch.store.verdicts import Verdict, read_verdicts
@@ -35,8 +37,8 @@ log = logging.getLogger(__name__)
 
 
 class Searcher:
-    def __init__(self, home: Path, catalog: Catalog, settings: Settings, get_encoder: Callable[[str], Encoder]) -> None:
-        self._home, self._catalog, self._settings, self._get_encoder = home, catalog, settings, get_encoder
+    def __init__(self, home: Path, catalog: Catalog, settings: Settings, models: Models) -> None:
+        self._home, self._catalog, self._settings, self._models = home, catalog, settings, models
         self._device = choose_device(settings.encoder.device)
         self._snapshot: Snapshot | None = None
         self._lock = threading.Lock()
@@ -85,7 +87,7 @@ class Searcher:
 
     def encoder_of(self, snapshot: Snapshot) -> Encoder:
         """The model that made the index, whatever the settings name now."""
-        encoder = self._get_encoder(snapshot.encoder_name or "")
+        encoder = self._models.encoder(snapshot.encoder_name or "")
         if encoder.id != snapshot.encoder_id:
             raise MomentSearchError(
                 f"The weights of '{encoder.name}' are not those that made the index; run `momentsearch index`."
@@ -99,10 +101,15 @@ class Searcher:
     def _moments(
         self, request: Request, snapshot: Snapshot, scope: Scope, model: "Reranker | None", watch: Stopwatch
     ) -> list[Moment]:
-        if not scope.shards:
-            return []
         if not (sequence := parse_sequence(request.words)):
-            return picture_moments(request, snapshot, scope, self.encoder_of(snapshot), model, watch)
+            said, seen = [], []
+            if scope.transcripts and request.image is None and not request.like:
+                with watch("words"):
+                    said = word_moments(request, snapshot, scope, self._models)
+            # Quoted words must be there, and a picture has none.
+            if scope.shards and (request.filters.source or not (scope.transcripts and quoted_phrases(request.words))):
+                seen = picture_moments(request, snapshot, scope, self.encoder_of(snapshot), model, watch)
+            return fused(seen + said) if said else seen
         # A rare pair can be made of two common things, so every confident match of each half takes part.
         halves = (replace(request, query=words, every=True, limit=40) for words in (sequence.first, sequence.second))
         firsts, seconds = (self._moments(half, snapshot, scope, model, watch) for half in halves)

@@ -15,7 +15,9 @@ from momentsearch.store.rerankers import Winner, read_winners
 from momentsearch.store.shards import Shard, shard_folder
 from momentsearch.store.tables import archive, placements
 from momentsearch.store.timeline import Timelines
+from momentsearch.store.transcripts import Text, read_texts
 from momentsearch.store.videos import Video, read_videos
+from momentsearch.store.word_shards import WordShard, word_shard_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,9 @@ class Snapshot:
     placed: dict[str, set[int]]
     """The contents that each shard answers for."""
     winners: list[Winner]
+    texts: dict[tuple[int, str], Text]
+    """Those that have words, by video id and source."""
+    word_shards: dict[str, WordShard]
 
     @cached_property
     def shard_of(self) -> dict[int, Shard]:
@@ -51,15 +56,24 @@ def open_snapshot(home: Path, catalog: Catalog, settings: Settings, device: str,
     with catalog.reading() as connection:
         state = connection.execute(sa.select(archive)).one()
         winners = read_winners(connection)
+        texts = read_texts(connection, only_with_words=True)
         videos, placed = read_videos(connection, settings), defaultdict(set)
         query = sa.select(placements.c.shard, placements.c.content_id)
         for name, content_id in connection.execute(query.where(placements.c.encoder_id == state.encoder_id)):
             placed[name].add(content_id)
-    already = previous.shards if previous else {}
+    digests = {video.id: video.digest or "-" for video in videos}
+    texts = {
+        place: text for place, text in texts.items() if text.shard and text.recipe.startswith(digests[text.video_id])
+    }
+    already, worded = (previous.shards, previous.word_shards) if previous else ({}, {})
     try:
         shards = {name: already.get(name) or Shard(shard_folder(home, name), device) for name in sorted(placed)}
+        names = sorted({text.shard or "" for text in texts.values()})
+        word_shards = {name: worded.get(name) or WordShard(word_shard_folder(home, name), device) for name in names}
     except DamagedStore:
         if catalog.generation() == state.generation:
             raise
         return open_snapshot(home, catalog, settings, device, previous)  # a run merged that shard away just now
-    return Snapshot(state.generation, state.encoder_id, state.encoder_name, videos, shards, placed, winners)
+    return Snapshot(
+        state.generation, state.encoder_id, state.encoder_name, videos, shards, placed, winners, texts, word_shards
+    )

@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import partial
@@ -13,7 +14,7 @@ from momentsearch.core.clock import zone_named
 from momentsearch.core.facts import Facts
 from momentsearch.core.files import typed_path
 from momentsearch.core.recorders import read_path
-from momentsearch.core.settings import Settings, SourceSettings
+from momentsearch.core.settings import Section, Settings, SourceSettings
 
 _NEAR_S = 900
 
@@ -30,12 +31,15 @@ class Setup:
     doubt: str | None
     channel: tuple[str, str, str]
     """The indexed folder, the camera, and the part of the name that stays the same from file to file."""
+    speech: bool
+    screen: str
 
 
 class Clocks:
     def __init__(self, settings: Settings) -> None:
         self._cameras = {_folded(name): own for name, own in settings.cameras.items()}
         folders = ((str(typed_path(path)), own) for path, own in settings.folders.items())
+        self._words = settings.words
         self._folders = sorted(folders, key=lambda folder: -len(folder[0]))
         self._repeated_hours: defaultdict[tuple[object, datetime], list[tuple[float, float]]] = defaultdict(list)
 
@@ -47,6 +51,7 @@ class Clocks:
         layers = self._layers(camera := named.camera or camera, around)
         zone = zone_named(_first(layers, "timezone") or timezone or "")
         ignore = tuple(box for layer in layers for box in layer.ignore)
+        speech, screen = (_first([*layers, self._words], name) for name in ("speech", "screen"))
         return Setup(
             camera,
             zone,
@@ -55,6 +60,8 @@ class Clocks:
             named.start,
             named.doubt,
             (folder, camera, named.channel),
+            speech is not False,
+            screen or "auto",
         )
 
     def start(self, setup: Setup, facts: Facts | None, modified: float | None) -> tuple[float | None, str]:
@@ -100,7 +107,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _first(layers: list[SourceSettings], name: str) -> Any:
+def _first(layers: Sequence[Section], name: str) -> Any:
     return next((getattr(layer, name) for layer in layers if name in layer.model_fields_set), None)
 
 

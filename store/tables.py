@@ -180,3 +180,16 @@ saved_moments = Table(
     Column("details", JSON, nullable=False),
     Column("seen", Boolean, nullable=False),
 )
+
+texts = Table(
+    "texts",
+    metadata,
+    Column("video_id", ForeignKey("videos.id", ondelete="CASCADE"), primary_key=True),
+    Column("source", String(16), primary_key=True),
+    Column("recipe", Text, nullable=False),
+    Column("origin", String(16)),
+    Column("key", Text),
+    Column("shard", String(32)),
+    Column("error", Message),
+    Column("failures", Integer, nullable=False),
+)

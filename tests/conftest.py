@@ -47,7 +47,7 @@ def database_url(request):
 
 @pytest.fixture
 def home(tmp_path, tiny_model):
-    return configure(tmp_path / "home", encoder={"model": tiny_model})
+    return configure(tmp_path / "home", encoder={"model": tiny_model}, words={"speech_model": "openai/whisper-base"})
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ export default function ({ parentElement, data }) {
   function choose(card, button, play) {
     current = card;
     for (const other of buttons) other.setAttribute("aria-pressed", other === button);
-    caption.textContent = `${card.title} · ${card.detail}`;
+    caption.textContent = [card.title, card.detail, card.text].filter(Boolean).join(" · ");
     video.src = `${card.media}#t=${card.start}`;
     if (play) video.play().catch(() => {});
   }
@@ -47,6 +47,7 @@ export default function ({ parentElement, data }) {
       element("span", { textContent: card.clock }),
       element("strong", { textContent: card.title, title: card.title }),
       element("span", { textContent: card.detail + (card.weak ? " · weak" : "") }),
+      element("span", { textContent: card.text ?? "", title: card.text ?? "" }),
     );
     return button;
   });

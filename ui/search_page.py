@@ -56,6 +56,7 @@ def _card(archive: Archive, moment: Moment) -> dict[str, Any]:
         "clock": (moment.start_time or "")[:19].replace("T", " "),
         "box": moment.box,
         "weak": moment.weak,
+        "text": moment.text and printable(moment.text),
         "thumbnail": f"{base}/thumbnail?time_s={moment.best_s}",
         "media": f"{base}/media" if direct else f"{base}/clip?start_s={moment.start_s}&end_s={end_s}",
         "start": moment.start_s if direct else 0,

@@ -26,6 +26,7 @@ for command in (
     learning.train,
     learning.evaluate,
     handing.export,
+    handing.transcript,
     handing.saved,
 ):
     app.command()(command)

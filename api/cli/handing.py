@@ -1,6 +1,6 @@
-"""The commands that hand results on: clips, and what saved searches found."""
+"""The commands that hand results on: clips, transcripts, and what saved searches found."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +8,11 @@ import typer
 
 import momentsearch
 from momentsearch.cli.output import Json, note, print_json, print_moments, say
-from momentsearch.core.errors import UsageError
+from momentsearch.core.errors import MomentSearchError, UsageError
+from momentsearch.core.files import printable
+from momentsearch.core.spans import clock_face
 from momentsearch.core.times import parse_position
+from momentsearch.core.transcripts import formatted
 
 
 def export(
@@ -53,3 +56,27 @@ def saved(
         else:
             moments = archive.saved.moments(name, seen_too=everything, mark_seen=seen)
             print_json({"moments": [asdict(moment) for moment in moments]}) if as_json else print_moments(moments)
+
+
+def transcript(
+    video: Annotated[str, typer.Argument(help="An indexed video: its path, or the end of it.")],
+    kind: Annotated[str, typer.Option("--format", help="srt, vtt or txt.")] = "txt",
+    chapters: Annotated[bool, typer.Option("--chapters", help="Its slides' titles, in place of what is said.")] = False,
+    track: Annotated[int, typer.Option(min=0, help="Which of several subtitle tracks, from 0.")] = 0,
+) -> None:
+    """Print what is said in a video, or its slides as chapters."""
+    if kind not in ("srt", "vtt", "txt"):
+        raise UsageError(f"There is no format '{kind}'; choose srt, vtt or txt.")
+    with momentsearch.Archive.open() as archive:
+        lines = archive.chapters(video) if chapters else archive.transcript(video, track=track)
+    if not lines:
+        raise MomentSearchError(
+            f"No {'slide' if chapters else 'speech'} is indexed for {video}; see `momentsearch status`."
+        )
+    starts = [f"{clock_face(line.start_s)} " * (chapters and kind == "txt") for line in lines]
+    print(
+        formatted(
+            [replace(line, text=printable(at + line.text)) for at, line in zip(starts, lines, strict=True)], kind
+        ),
+        end="",
+    )

@@ -23,7 +23,7 @@ def index(
             *folders or [],
             timezone=timezone,
             retry=retry,
-            on_progress=lambda p: show(p.fraction, f"{p.files_done}/{p.files} files, {Path(p.current).name[:40]}"),
+            on_progress=lambda p: show(p.fraction, f"{p.stage} {p.files_done}/{p.files}, {Path(p.current).name[:40]}"),
         )
     for label, causes in ("Failed", report.failures), ("In part", report.warnings), ("Offline", report.offline):
         for path, cause in causes.items():
@@ -83,5 +83,6 @@ def status(
                 else f"start {video.start_time_from}"
             )
             lines.append((video.state, f"{video.path} ({clock})" + (f": {video.error}" if video.error else "")))
+        lines += [(source, f"{video.path}: {words.error}") for source, words in video.words.items() if words.error]
     for label, text in lines:
         say(f"{label:9} {text}")

@@ -30,6 +30,7 @@ def search(
     until: Annotated[str | None, typer.Option(help="A day alone includes that day.")] = None,
     hours: Annotated[str | None, typer.Option(help="Such as 22:00-06:00.")] = None,
     weekdays: Annotated[str | None, typer.Option(help="Such as mon-fri, or sat,sun.")] = None,
+    source: Annotated[str | None, typer.Option(help="Only picture, speech or screen.")] = None,
     zone: Annotated[str | None, typer.Option(help="A part of the picture: X0,Y0,X1,Y1 as fractions.")] = None,
     image: Annotated[Path | None, typer.Option(help="An example picture, alone or with words.")] = None,
     like: Annotated[str | None, typer.Option(metavar="VIDEO@TIME", help="An example from the archive.")] = None,
@@ -51,7 +52,7 @@ def search(
     texts = _read_queries(queries) if queries else [" ".join(words or [])]
     with momentsearch.Archive.open() as archive:
         options: SearchOptions = {"camera": camera, "video": video, "zone": zone, "image": image, "region": region}
-        options |= {"since": since, "until": until, "hours": hours, "weekdays": weekdays}
+        options |= {"since": since, "until": until, "hours": hours, "weekdays": weekdays, "source": source}
         if like:
             path, at, time = like.rpartition("@")
             if not at:
