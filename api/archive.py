@@ -1,42 +1,43 @@
 """The Python interface. The command line, HTTP and the page all go through it."""
 
-import os
+import copy
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from momentsearch.cases import Cases
+from momentsearch.context import Context, PathLike
+from momentsearch.core.callers import OWNER, Caller
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import typed_path
-from momentsearch.core.settings import RerankerName, Settings, default_home, load_settings
+from momentsearch.core.places import default_home
+from momentsearch.core.settings import RerankerName, Settings, load_settings
 from momentsearch.core.spans import Span
 from momentsearch.core.transcripts import Line
-from momentsearch.encoders.models import Models
 from momentsearch.encoders.runtimes import choose_device
+from momentsearch.export import Cut, Exported, check_target, cut_from_camera, cut_from_video
 from momentsearch.indexer.report import IndexReport, Progress
+from momentsearch.playback import Playable
+from momentsearch.review import Recording, Review, lines_of, recordings, reviews
 from momentsearch.search.moments import moment_at
-from momentsearch.search.naming import video_at
 from momentsearch.search.request import Request, SearchOptions, checked_query, tidy
 from momentsearch.search.results import Moment, SearchResult
 from momentsearch.search.saved import SavedSearches
-from momentsearch.search.searcher import Searcher
 from momentsearch.store import tables
-from momentsearch.store.cache import MediaCache
-from momentsearch.store.catalog import Catalog
+from momentsearch.store.audit import AuditLine
 from momentsearch.store.lock import writer_lock
 from momentsearch.store.rerankers import chosen, read_winners
-from momentsearch.store.transcripts import Transcript
+from momentsearch.store.tokens import Tokens
 from momentsearch.store.verdicts import Verdict, read_verdicts, record_verdict
 from momentsearch.store.videos import Video
 
 if TYPE_CHECKING:
-    from momentsearch.export import Exported
     from momentsearch.learning.adapting import TrainingReport
-    from momentsearch.playback import Playable
+    from momentsearch.remote import RemoteArchive
     from momentsearch.status import Status
-
-PathLike = str | os.PathLike[str]
 
 
 class Archive:
@@ -47,12 +48,8 @@ class Archive:
 
     def __init__(self, home: Path, settings: Settings) -> None:
         self.home, self.settings = home, settings
-        self._models = Models(home, settings.encoder.device)
-        self._catalog = Catalog(home, settings.catalog.url)
-        self._searcher = Searcher(home, self._catalog, settings, self._models)
-        self.saved = SavedSearches(self._catalog, self._searcher)
-        """Searches that each run answers on its new footage."""
-        self._cache = MediaCache(home, settings.serve.cache_mb << 20)
+        self._context = Context.open(home, settings)
+        self._catalog, self._searcher = self._context.catalog, self._context.searcher
 
     @classmethod
     def open(cls, home: PathLike | None = None) -> Self:
@@ -65,6 +62,41 @@ class Archive:
                 f"Cannot make the home folder {folder} ({error.strerror}); set MOMENTSEARCH_HOME to another."
             ) from error
         return cls(folder, load_settings(folder))
+
+    @staticmethod
+    def connect(url: str, token: str | None = None) -> "RemoteArchive":
+        """The archive of a running server, with the same `search`."""
+        from momentsearch.remote import RemoteArchive
+
+        return RemoteArchive(url, token)
+
+    def as_seen_by(self, caller: Caller) -> Self:
+        """The same archive for someone who came through a server: within their token's limits, and on record."""
+        view = copy.copy(self)
+        view._context = replace(self._context, caller=caller, served=True)
+        return view
+
+    @property
+    def id(self) -> str:
+        return self._catalog.archive_id
+
+    @property
+    def caller(self) -> Caller:
+        return self._context.caller
+
+    @property
+    def saved(self) -> SavedSearches:
+        """Searches that each run answers on its new footage."""
+        return SavedSearches(self._catalog, self._searcher, self.caller)
+
+    @property
+    def cases(self) -> Cases:
+        return Cases(self._context)
+
+    @property
+    def tokens(self) -> Tokens:
+        self.caller.require_admin(of_all_cameras=True)
+        return Tokens(self._catalog)
 
     def index(
         self,
@@ -81,25 +113,40 @@ class Archive:
         """
         from momentsearch.indexer.run import Run
 
-        run = Run(self.home, self._catalog, self.settings, self._models, on_progress)
-        return run.index([Path(f) for f in folders], self.saved.answer, timezone=timezone, retry=retry)
+        self.caller.require_admin()
+        self._context.record("run", ", ".join(map(str, folders)) or "all folders")
+        run = Run(self.home, self._catalog, self.settings, self._context.models, on_progress)
+        return run.index(
+            [Path(f) for f in folders],
+            SavedSearches(self._catalog, self._searcher, OWNER).answer,
+            timezone=timezone,
+            retry=retry,
+        )
 
     def search(self, query: str = "", **options: Unpack[SearchOptions]) -> SearchResult:
         """The moments that match the sentence, or an example, best first. SearchOptions explains each option.
 
         The query may say "A but not B", or "A, then B within 60 s".
         """
-        defaults = self.settings.search
-        options["limit"] = defaults.limit if options.get("limit") is None else options["limit"]
-        options["reranker"] = options.get("reranker") or defaults.reranker
-        return self._searcher.search(Request.of(query, options))
+        request = self._request(query, options)
+        result = self._searcher.search(request, self.caller)
+        self._context.record("search", str(request))
+        return result
 
-    def moment(self, video: PathLike | int, time_s: float) -> Moment:
-        """The second around a time in a video, named by path or id, for use as `like`."""
-        source = self._named(video)
-        if not (pieces := self._searcher.snapshot().timelines.pieces(source, Span(time_s, time_s + 1))):
+    def moment(self, video: PathLike | int, time_s: float, end_s: float | None = None) -> Moment:
+        """A moment of one's own choosing in a video, named by path or id. Without an end, it lasts a second."""
+        source, span = self._context.video(video), Span(time_s, time_s + 1 if end_s is None else end_s)
+        if not (pieces := self._context.snapshot().timelines.pieces(source, span)):
             raise UsageError(f"{source.path} runs from 0 to {source.duration_s:g} s; choose a time within it.")
-        return replace(moment_at(pieces), best_s=pieces[0].span.start_s)
+        return replace(moment_at(pieces), best_s=pieces[0].span.start_s) if end_s is None else moment_at(pieces)
+
+    def review(self, moments: list[Moment], query: str = "", **options: Unpack[SearchOptions]) -> list[Review]:
+        """For each moment: the seconds around it, how well they fit the search, and what is said there."""
+        return reviews(self._context, self._request(query, options), moments)
+
+    def recordings(self) -> list[Recording]:
+        """Each camera, with the clock times for which it has indexed footage."""
+        return recordings(self._context.snapshot())
 
     def judge(
         self,
@@ -124,8 +171,9 @@ class Archive:
             record_verdict(connection, words, video, span, right)
 
     def verdicts(self) -> list[Verdict]:
+        seen = {video.id for video in self._context.snapshot().videos}
         with self._catalog.reading() as connection:
-            return read_verdicts(connection)
+            return [verdict for verdict in read_verdicts(connection) if verdict.video_id in seen]
 
     def train(
         self,
@@ -168,38 +216,64 @@ class Archive:
         kind, winner = chosen(winners[1:], "auto")
         return f"{kind}, with {winner or 'the starter weights'}"
 
-    def status(self) -> "Status":
-        """Every video with its state, the last run, and the code paths in use."""
+    def status(self, *, videos: bool = True) -> "Status":
+        """Every video with its state, the last run, and the code paths in use.
+
+        With videos=False, only those with a problem are listed.
+        """
         from momentsearch.status import read_status
 
-        return read_status(self.home, self._catalog, self.settings)
+        return read_status(self._context, every_video=videos)
+
+    def audit(self, limit: int = 100, *, who: str | None = None, skip: int = 0) -> list[AuditLine]:
+        """What was searched, viewed and exported through a server, the newest first."""
+        self.caller.require_admin(of_all_cameras=True)
+        return self._context.audit.newest(limit, who=who, skip=skip)
+
+    def record(self, action: str, detail: str) -> None:
+        """Adds a line to the audit log, for a caller who came through a server."""
+        self._context.record(action, detail)
 
     def video(self, video_id: int) -> Video:
         """The video that a moment's `video_id` names."""
-        return self._searcher.snapshot().video(video_id)
+        return self._context.video(video_id)
+
+    def cut(self, video: PathLike | int, start_s: float, end_s: float) -> Cut:
+        """What `export` would write, and what it would leave out."""
+        return cut_from_video(self._context.snapshot(), self._context.video(video), Span(start_s, end_s))
+
+    def cut_camera(self, camera: str, since: str | datetime, until: str | datetime) -> Cut:
+        """What `export_camera` would write, and what it would leave out."""
+        return cut_from_camera(self._context.snapshot(), camera, since, until)
 
     def export(
         self, video: PathLike | int, start_s: float, end_s: float, output: PathLike, *, overwrite: bool = False
-    ) -> "Exported":
+    ) -> Exported:
         """Cuts a clip from a video, named by path or id. Past its end, it runs on into the camera's next files."""
-        from momentsearch.export import export_span
+        return self.export_cut(self.cut(video, start_s, end_s), output, overwrite=overwrite)
 
-        return export_span(
-            self._searcher.snapshot(),
-            self._named(video),
-            Span(start_s, end_s),
-            typed_path(output),
-            overwrite=overwrite,
-        )
+    def export_camera(
+        self, camera: str, since: str | datetime, until: str | datetime, output: PathLike, *, overwrite: bool = False
+    ) -> Exported:
+        """Cuts what a camera recorded between two clock times, across its files."""
+        return self.export_cut(self.cut_camera(camera, since, until), output, overwrite=overwrite)
+
+    def export_cut(self, cut: Cut, output: PathLike, *, overwrite: bool = False) -> Exported:
+        target = typed_path(output)
+        check_target(self._searcher.snapshot(), target, (".mp4", ".m4a", ".m4v", ".mov"), overwrite=overwrite)
+        with self._context.exports.taken():
+            cut.write(target)
+        self._context.record("export", f"{cut.name}, {cut.duration_s:g} s from {cut.pieces[0].video.path}")
+        return Exported(str(target), cut.duration_s, [piece.video.path for piece in cut.pieces], cut.notes)
 
     def transcript(self, video: PathLike | int, source: str = "speech", *, track: int = 0) -> list[Line]:
         """The sentences that are said in a video or, for "screen", the lines on its slides.
 
         Where there are subtitles in several languages, `track` counts them from 0.
         """
-        text = self._searcher.snapshot().texts.get((self._named(video).id, source))
-        lines = Transcript(self.home, text.key).read()[0] if text and text.key else []
-        return [line for line in lines if source == "screen" or line.group == track]
+        found = self._context.video(video)
+        self._context.record("view", f"the words of {found.path}")
+        return lines_of(self.home, self._context.snapshot(), found, source, track)
 
     def chapters(self, video: PathLike | int) -> list[Line]:
         """Each slide's title, with the span for which the slide shows."""
@@ -208,17 +282,18 @@ class Archive:
 
     def thumbnail(self, video_id: int, time_s: float) -> Path:
         """A JPEG of the frame at time_s, in the cache."""
-        from momentsearch.playback import thumbnail
+        video = self.video(video_id)
+        self._context.record("view", f"a still of {video.path}")
+        return self._context.playback.thumbnail(self._context.snapshot().timelines, video, time_s)
 
-        return thumbnail(self._cache, self._searcher.snapshot().timelines, self.video(video_id), time_s)
-
-    def playable(self, video_id: int, span: Span | None = None) -> "Playable":
+    def playable(self, video_id: int, span: Span | None = None, *, fragment: bool = False) -> Playable:
         """A file that browsers play: the span converted into the cache or, without one, the video itself."""
-        from momentsearch.playback import playable
-
-        return playable(self._cache, self._searcher.snapshot().timelines, self.video(video_id), span)
+        video = self.video(video_id)
+        self._context.record("view", video.path)
+        return self._context.playback.playable(self._context.snapshot().timelines, video, span, fragment=fragment)
 
     def close(self) -> None:
+        self._context.audit.flush()
         self._catalog.close()
 
     def __enter__(self) -> Self:
@@ -227,12 +302,11 @@ class Archive:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _named(self, video: PathLike | int) -> Video:
-        return (
-            self.video(video)
-            if isinstance(video, int)
-            else video_at(self._searcher.snapshot().videos, os.fspath(video))
-        )
+    def _request(self, query: str, options: SearchOptions) -> Request:
+        defaults = self.settings.search
+        options["limit"] = defaults.limit if options.get("limit") is None else options["limit"]
+        options["reranker"] = options.get("reranker") or defaults.reranker
+        return Request.of(query, options)
 
     def _labels(self, path: PathLike) -> list[Verdict]:
         from momentsearch.learning.labels import read_labels

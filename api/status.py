@@ -1,25 +1,24 @@
 """The state of an archive."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from momentsearch.core.settings import Settings
+from momentsearch.context import Context
 from momentsearch.core.transcripts import WORD_SOURCES
 from momentsearch.encoders import runtimes
 from momentsearch.encoders.encoder import prepared_folder
 from momentsearch.indexer.reading import samples_per_minute
 from momentsearch.store import nearest
-from momentsearch.store.catalog import Catalog
 from momentsearch.store.clocks import unused_sections
 from momentsearch.store.lock import is_locked
 from momentsearch.store.rerankers import chosen, read_winners
 from momentsearch.store.tables import archive, folders, runs
 from momentsearch.store.transcripts import Text, read_texts
-from momentsearch.store.videos import State, read_videos
+from momentsearch.store.videos import State
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,18 +93,26 @@ class Status:
         return asdict(self)
 
 
-def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
+def read_status(context: Context, *, every_video: bool) -> Status:
+    home, catalog, settings, caller = context.home, context.catalog, context.settings, context.caller
+    videos = context.searcher.videos(caller)
     with catalog.reading() as connection:
-        videos = read_videos(connection, settings)
         state = connection.execute(sa.select(archive)).one()
         kind, winner = chosen(read_winners(connection), settings.search.reranker)
         texts = read_texts(connection)
         remembered = [FolderStatus(row.path, row.offline) for row in connection.execute(sa.select(folders))]
         run = connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(1)).first()
+    troubled = {text.video_id for text in texts.values() if text.error}
+    last_run, unused = (
+        _run_status(run, home) if run else None,
+        unused_sections(settings, [(v.path, v.camera) for v in videos]),
+    )
+    if caller.cameras:  # these speak of every camera
+        remembered, unused, last_run = [], [], last_run and replace(last_run, error=None, report=None)
     device = runtimes.choose_device(settings.encoder.device)
     return Status(
-        home=str(home),
-        catalog=catalog.name,
+        home=str(home) if caller.admin else "",
+        catalog=catalog.name if caller.admin else "",
         encoder=state.encoder_name or settings.encoder.model,
         encoder_runtime=runtimes.describe(device, state.encoder_id and prepared_folder(state.encoder_id)),
         index_runtime=nearest.describe(device),
@@ -115,8 +122,8 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
         footage_s=round(sum(video.facts.duration_s for video in videos if video.searchable and video.facts), 3),
         counts=dict(Counter(video.state for video in videos)),
         folders=remembered,
-        unused_settings=unused_sections(settings, [(video.path, video.camera) for video in videos]),
-        last_run=_run_status(run, home) if run else None,
+        unused_settings=unused,
+        last_run=last_run,
         videos=[
             VideoStatus(
                 id=video.id,
@@ -132,6 +139,7 @@ def read_status(home: Path, catalog: Catalog, settings: Settings) -> Status:
                 words={source: WordStatus.of(texts.get((video.id, source))) for source in WORD_SOURCES},
             )
             for video in videos
+            if every_video or video.error or video.id in troubled
         ],
     )
 

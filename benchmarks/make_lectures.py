@@ -47,7 +47,7 @@ def slide(bullets: list[str]) -> av.VideoFrame:
 def write_lecture(path: Path, lines: list[Line], sounds: list[np.ndarray]) -> None:
     with av.open(path, "w") as output:
         picture = output.add_stream("libx264", 1, {"preset": "ultrafast", "g": "60"}, width=SIZE[0], height=SIZE[1])
-        voice = output.add_stream("aac", SOUND_RATE, layout="mono") if sounds else None
+        voice = output.add_stream("aac", SOUND_RATE, {"b": "48000"}, layout="mono") if sounds else None
         bullets: list[str] = []
         for second in range(int(lines[-1].end_s) + 1):
             if second % (SLIDE_S // 4) == 0:

@@ -13,6 +13,14 @@ class NotFound(MomentSearchError):
     """There is no such video, or its file is not there now."""
 
 
+class Forbidden(MomentSearchError):
+    """The caller's token does not allow it."""
+
+
+class Busy(MomentSearchError):
+    """It can be done later: another run is changing the archive, or too much is being converted."""
+
+
 class MediaError(MomentSearchError):
     """One file cannot be read as video or sound."""
 

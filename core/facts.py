@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from momentsearch.core.spans import Span
+
 
 @dataclass(frozen=True, slots=True)
 class Facts:
@@ -31,3 +33,12 @@ class Source:
     path: Path
     origin_s: float | None
     regular: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What a clip takes from one file."""
+
+    source: Source
+    facts: Facts
+    span: Span

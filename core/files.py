@@ -1,6 +1,8 @@
 """Reading files that people saved, and writing files that a crash cannot leave half done."""
 
+import hashlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -8,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from momentsearch.core.errors import MomentSearchError, UsageError
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def read_text(path: Path) -> str:
@@ -58,8 +62,7 @@ def require_format(path: Path, found: int, supported: int) -> None:
 
 def printable(text: str | Path) -> str:
     """A name or message without the undecodable bytes and control codes that file names may hold."""
-    decoded = os.fsencode(text).decode("utf-8", "replace")
-    return "".join("\ufffd" if ord(letter) < 32 or 127 <= ord(letter) < 160 else letter for letter in decoded)
+    return _UNPRINTABLE.sub("\ufffd", str(text))
 
 
 def digest(path: Path, *, size: int | None = None) -> str:
@@ -77,3 +80,18 @@ def digest(path: Path, *, size: int | None = None) -> str:
 def typed_path(given: str | os.PathLike[str]) -> Path:
     """Absolute, with ~ expanded. A link keeps its name."""
     return Path(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111 - pathlib raises on "~name"
+
+
+def safe_name(text: str) -> str:
+    """Users' text as part of a file's name, on any system."""
+    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:50] or "_"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def signature_of(status: os.stat_result) -> str:
+    """The change time gives away a replacement that kept the size and the modification time."""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

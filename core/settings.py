@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from platformdirs import user_cache_path, user_data_path
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from momentsearch.core.boxes import Box, parse_box
@@ -49,7 +48,7 @@ class IndexSettings(Section):
 
 class WordSettings(Section):
     speech_model: str = Field(default="openai/whisper-small", min_length=1)
-    text_model: str = Field(default="ibm-granite/granite-embedding-107m-multilingual", min_length=1)
+    text_model: str = Field(default="ibm-granite/granite-embedding-97m-multilingual-r2", min_length=1)
     speech: bool = True
     screen: Screen = "auto"
 
@@ -62,7 +61,11 @@ class SearchSettings(Section):
 class ServeSettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(default=8501, ge=1, le=65535)
+    sign_in: bool = False
+    roots: tuple[str, ...] = ()
     cache_mb: int = Field(default=2048, ge=1)
+    transcodes: int = Field(default=4, ge=1, le=256)
+    audit_days: int = Field(default=365, ge=1, le=36500)
 
 
 class SourceSettings(Section):
@@ -92,15 +95,6 @@ class Settings(Section):
     serve: ServeSettings = Field(default_factory=ServeSettings)
     cameras: dict[str, SourceSettings] = {}
     folders: dict[str, SourceSettings] = {}
-
-
-def default_home() -> Path:
-    return Path(os.environ.get("MOMENTSEARCH_HOME") or user_data_path("momentsearch", appauthor=False))
-
-
-def model_cache() -> Path:
-    """Where converted models are kept. They hold nothing of any archive, so all archives share them."""
-    return Path(os.environ.get("MOMENTSEARCH_CACHE") or user_cache_path("momentsearch", appauthor=False))
 
 
 def load_settings(home: Path) -> Settings:

@@ -46,8 +46,9 @@ def convert(folder: Path, target: Path) -> None:
     with torch.no_grad():
         examples = [table[tokenizer(text).input_ids][None] for text in _UNRELATED]
         vectors = torch.nn.functional.normalize(torch.cat([pooled(rows) for rows in examples]))
+        # A long example, since a model with a sliding window leaves its mask out of a short one's trace.
         converted = openvino.convert_model(
-            pooled, example_input=examples[0].repeat(2, 1, 1), input=[-1, -1, table.shape[1]]
+            pooled, example_input=examples[0].repeat(2, 20, 1), input=[-1, -1, table.shape[1]]
         )
     openvino.save_model(converted, target / "model.xml", compress_to_fp16=False)
     unrelated = (vectors @ vectors.T)[~torch.eye(len(vectors), dtype=torch.bool)].mean()

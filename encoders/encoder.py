@@ -11,7 +11,7 @@ import numpy as np
 
 from momentsearch.core.arrays import Floats, Pixels, unit
 from momentsearch.core.files import atomically, digest
-from momentsearch.core.settings import model_cache
+from momentsearch.core.places import model_cache
 from momentsearch.encoders import hub
 from momentsearch.encoders.card import Card, family_of
 from momentsearch.encoders.preparing import loading, prepared

@@ -9,7 +9,7 @@ import xxhash
 
 from momentsearch.core.errors import MomentSearchError, first_line
 from momentsearch.core.files import atomically, digest
-from momentsearch.core.settings import model_cache
+from momentsearch.core.places import model_cache
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from momentsearch.core.arrays import Floats, unit
-from momentsearch.core.settings import model_cache
+from momentsearch.core.places import model_cache
 from momentsearch.encoders import hub
 from momentsearch.encoders.preparing import loading, prepared
 from momentsearch.encoders.runtimes import compile_for_cpu

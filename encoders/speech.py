@@ -8,7 +8,7 @@ import numpy as np
 
 from momentsearch.core.arrays import Floats
 from momentsearch.core.errors import first_line
-from momentsearch.core.settings import model_cache
+from momentsearch.core.places import model_cache
 from momentsearch.core.transcripts import Line
 from momentsearch.encoders import hub
 from momentsearch.encoders.preparing import loading, prepared

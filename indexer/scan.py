@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from momentsearch.core.files import signature_of
 from momentsearch.media.container import SUFFIXES
 from momentsearch.media.subtitles import DEMUXERS
 
@@ -22,16 +23,11 @@ class Entry:
     path: str
     size: int
     modified_ns: int
-    changed_ns: int
+    signature: str
 
     @staticmethod
     def of(path: str, status: os.stat_result) -> "Entry":
-        return Entry(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-    @property
-    def signature(self) -> str:
-        """The change time gives away a replacement that kept the size and the modification time."""
-        return f"{self.size}:{self.modified_ns}:{self.changed_ns}"
+        return Entry(path, status.st_size, status.st_mtime_ns, signature_of(status))
 
 
 @dataclass

@@ -12,13 +12,14 @@ from momentsearch.core.boxes import Box
 from momentsearch.core.facts import Facts, Source
 from momentsearch.indexer.motion import spread
 from momentsearch.media.frames import pictures_from
-from momentsearch.media.pictures import Scaler, fitted
+from momentsearch.media.pictures import Scaler, fitted, picture_at
 
 _PROBE_S = 0.5
 _WIDTH, _HEIGHT = 384, 216
 _EDGE = 24
 _LEAST_INK = 60
 _LOST_SHARE = 0.03
+_PLAIN_SHARE = 0.3
 _SHORTEST_S = 1.4
 _MOST_STATES = 200
 _READ_AT_PIXELS = 1600
@@ -73,6 +74,13 @@ def find_slides(source: Source, facts: Facts, from_s: float) -> Iterator[Slide |
     if slide:
         slide.end_s = facts.duration_s
         yield from _if_it_lasted(slide)
+
+
+def has_plain_ground(source: Source, times_s: list[float]) -> Iterator[bool]:
+    """For each time, whether much of the picture is one colour, as behind a slide's text."""
+    for time_s in times_s:
+        pixels = np.asarray(picture_at(source, time_s, longest=160), np.int16).reshape(-1, 3)
+        yield bool((np.abs(pixels - np.median(pixels, 0)).max(1) < 12).mean() > _PLAIN_SHARE)
 
 
 def _probes(source: Source, facts: Facts, from_s: float) -> Iterator[tuple[float, av.VideoFrame]]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from momentsearch.core.errors import UsageError
 from momentsearch.core.files import typed_path
-from momentsearch.core.settings import model_cache
+from momentsearch.core.places import model_cache
 from momentsearch.indexer.scan import Entry, Listing, scan
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.clocks import is_within

@@ -20,7 +20,7 @@ from momentsearch.encoders.encoder import PHRASES, Encoder
 from momentsearch.encoders.ocr import TextReader
 from momentsearch.encoders.speech import RATE, Transcriber
 from momentsearch.indexer.decoder import Decoder
-from momentsearch.indexer.slides import find_slides
+from momentsearch.indexer.slides import find_slides, has_plain_ground
 from momentsearch.media.sound import mono_blocks
 from momentsearch.media.subtitles import embedded_subtitles, read_subtitle_file
 from momentsearch.store.features import Features
@@ -48,7 +48,10 @@ class Wording:
         self._home, self._settings, self._encoder, self._decoder = home, settings, encoder, decoder
         self._transcriber = Transcriber(hub.named_from(home, settings.speech_model), encoder.device)
         self._reader = TextReader()
-        self._slide_phrases = np.array([bool(_SLIDE_PHRASE.search(line)) for line in PHRASES.read_text().splitlines()])
+        phrases = PHRASES.read_text().splitlines()
+        self._slide_weights = np.array(
+            [0.5 if "screen recording" in p else bool(_SLIDE_PHRASE.search(p)) for p in phrases]
+        )
 
     def said(self, video: Video, sidecars: Sequence[str], on_step: Callable[[float], None]) -> Found:
         assert video.facts
@@ -124,10 +127,19 @@ class Wording:
         """Judged from the stored samples, so that other footage is not decoded again."""
         samples = Features(self._home, self._encoder.id, video.digest or "").samples()
         samples = samples[samples.records["track"] == WHOLE_PICTURE]
-        nearest = np.argsort(samples.vectors.astype(np.float32) @ self._encoder.background.T, axis=1)[:, -4:]
-        lengths_s = samples.records["end_s"] - samples.records["start_s"]
-        slides_s = lengths_s[self._slide_phrases[nearest].any(1)].sum()
-        return bool(slides_s >= min(_SLIDES_SHARE * video.duration_s, _SLIDES_S))
+        logits = samples.vectors.astype(np.float32) @ self._encoder.background.T / self._encoder.card.temperature
+        beliefs, lengths_s = (
+            np.exp(logits - logits.max(1, keepdims=True)),
+            samples.records["end_s"] - samples.records["start_s"],
+        )
+        # A camera's burnt-in clock is enough to make its picture look a little like a screen recording.
+        sure = beliefs @ self._slide_weights > 0.3 * beliefs.sum(1)
+        maybe = sure | self._slide_weights[np.argsort(logits, axis=1)[:, -4:]].any(1)
+        enough_s = min(_SLIDES_SHARE * video.duration_s, _SLIDES_S)
+        if lengths_s[sure].sum() >= enough_s or lengths_s[maybe].sum() < enough_s:
+            return bool(lengths_s[sure].sum() >= enough_s)
+        longest = samples.records["time_s"][maybe][np.argsort(-lengths_s[maybe])[:3]]
+        return any(list(self._decoder.run(has_plain_ground, video.source(), longest.tolist())))
 
     def _transcript(self, video: Video, origin: str, inputs: str) -> Transcript:
         return Transcript(self._home, f"{video.digest}-{origin}-{xxhash.xxh3_64_hexdigest(inputs.encode())}")

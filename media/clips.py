@@ -9,8 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from momentsearch.core.facts import Facts, Source
-from momentsearch.core.spans import Span
+from momentsearch.core.facts import Part
 from momentsearch.media.frames import pictures_from
 from momentsearch.media.pictures import Scaler, fitted, quarter_turns
 from momentsearch.media.sound import sound_between
@@ -20,26 +19,22 @@ _SOUND_RATE = 48_000
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
-    source: Source
-    facts: Facts
-    span: Span
-
-
-@dataclass(frozen=True, slots=True)
 class Quality:
     longest: int
     preset: str
     crf: int
+    layout: str = "+faststart"
 
 
 PREVIEW = Quality(1280, "ultrafast", 25)
+FRAGMENT = Quality(1280, "ultrafast", 25, "+empty_moov+default_base_moof+frag_keyframe")
+"""For a player that joins short pieces as they come."""
 EVIDENCE = Quality(8192, "veryfast", 17)
 
 
 def write_clip(parts: Sequence[Part], target: Path, quality: Quality) -> None:
     """The parts one after another, at the size of the first."""
-    with av.open(f"file:{target}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output:
+    with av.open(f"file:{target}", "w", format="mp4", container_options={"movflags": quality.layout}) as output:
         tracks: list[Iterator[tuple[float, av.Packet]]] = []
         if (first := parts[0].facts).width:
             width, height = fitted((first.width, first.height), quality.longest)
@@ -49,7 +44,9 @@ def write_clip(parts: Sequence[Part], target: Path, quality: Quality) -> None:
             picture.cctx.thread_type = "AUTO"
             tracks.append(_picture_packets(picture, parts))
         if any(part.facts.has_sound for part in parts):
-            tracks.append(_sound_packets(output.add_stream("aac", _SOUND_RATE, layout="stereo"), parts))
+            # FFmpeg's default coder can search for ever where sound follows digital silence.
+            sound = output.add_stream("aac", _SOUND_RATE, {"aac_coder": "fast"}, layout="stereo")
+            tracks.append(_sound_packets(sound, parts))
         for _, packet in heapq.merge(*tracks, key=lambda timed: timed[0]):
             output.mux(packet)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from momentsearch.core.arrays import Bools, Floats, Ints, best_first
+from momentsearch.core.arrays import Floats, Ints, Records, best_first
 from momentsearch.core.boxes import Box
 from momentsearch.core.spans import Span
 from momentsearch.search.query import Query
@@ -28,8 +28,7 @@ class Hit:
     span: Span
     score: float
     """Log odds."""
-    allowed: Bools | None
-    """The samples of its shard that pass the filters."""
+    part: ShardScope
     anchors: tuple[int, ...] = ()
     """The rows around which it has been reranked."""
     box: Box | None = None
@@ -42,9 +41,9 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator
     """The best `count` candidates, best first; fewer only if the scope holds no more."""
     if not scope.shards:
         return
-    found = [_proposals(part, query.vector, count, exact) for part in scope.shards]
+    found = [_proposals(part, query, count, exact) for part in scope.shards]
     scored = [
-        part.shard.score(query.vector, part.shard.arrays.candidates[chosen], part.rows)
+        scored_in(part, query, part.shard.arrays.candidates[chosen])
         for part, chosen in zip(scope.shards, found, strict=True)
     ]
     owners = np.repeat(np.arange(len(found)), [len(chosen) for chosen in found])
@@ -62,18 +61,25 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator
                 int(rows[index]),
                 window,
                 window,
-                float(scores[index]) / query.temperature,
-                scope.shards[owners[index]].rows,
+                float(scores[index]),
+                scope.shards[owners[index]],
             )
         )
 
 
-def _proposals(part: ShardScope, query: Floats, count: int, exact: bool) -> Ints:
+def scored_in(part: ShardScope, query: Query, candidates: Records) -> tuple[Floats, Ints]:
+    """Each candidate's log odds, and the row of its best sample."""
+    scores, rows = part.shard.score(query.vector, candidates, part.rows)
+    # Against a sentence only: an example of a slide is meant to find slides.
+    return scores / query.temperature - part.handicaps(rows) * (not query.by_example), rows
+
+
+def _proposals(part: ShardScope, query: Query, count: int, exact: bool) -> Ints:
     shard = part.shard
     # The filter is applied afterwards, so the search widens until enough pass it, or a scan would be cheaper.
     entries = int(2 * count * len(part.allowed) / part.count)
     while not exact and entries < shard.nearest.size < _EXACT_COST * part.count:
-        candidates = np.unique(shard.arrays.entries[shard.nearest.search(query, entries)])
+        candidates = np.unique(shard.arrays.entries[shard.nearest.search(query.vector, entries)])
         if len(candidates := candidates[part.allowed[candidates]]) >= count:
             return candidates
         entries *= 3
@@ -83,7 +89,7 @@ def _proposals(part: ShardScope, query: Floats, count: int, exact: bool) -> Ints
     blocks = np.split(allowed, range(_SCAN_BLOCK, len(allowed), _SCAN_BLOCK))
     return allowed[
         best_first(
-            np.concatenate([shard.score(query, shard.arrays.candidates[block], part.rows)[0] for block in blocks]),
+            np.concatenate([scored_in(part, query, shard.arrays.candidates[block])[0] for block in blocks]),
             count,
         )
     ]

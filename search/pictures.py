@@ -31,9 +31,15 @@ def picture_moments(
     reads_words = bool(model and model.reads_words)
     with watch("embed"):
         words = embed_words(encoder, [request.words]) if reads_words else None
-        query = Query(_vector(request, snapshot, encoder), encoder.background, encoder.card.temperature, words)
+        query = Query(
+            query_vector(request, snapshot, encoder),
+            encoder.background,
+            encoder.card.temperature,
+            words,
+            request.has_example,
+        )
     spoken, limit = words_of(request.words) if reads_words else [], request.limit
-    plain = "" if request.exclude or request.like or request.image is not None else request.words
+    plain = "" if request.exclude or request.has_example else request.words
     while True:
         hits = rank(scope, query, limit=limit, model=model, exact=request.exact, watch=watch)
         moments, joined = [], list[tuple[Piece, Moment]]()
@@ -56,12 +62,12 @@ def picture_moments(
         limit *= 4 if request.every else 2
 
 
-def _vector(request: Request, snapshot: Snapshot, encoder: Encoder) -> Floats:
+def query_vector(request: Request, snapshot: Snapshot, encoder: Encoder) -> Floats:
     wanted, unwanted = request.wanted_and_unwanted
     texts = [text for text in (wanted, *unwanted) if text]
     vectors, everyday = list(encoder.embed_queries(texts)), encoder.background.mean(0)
     vector = vectors.pop(0) if wanted else everyday
-    if request.like or request.image is not None:
+    if request.has_example:
         vector = vector + example_direction(request, snapshot, encoder) * (_EXAMPLE_BESIDE_WORDS if wanted else 1)
     for other in vectors:
         # Only what the unwanted has of its own counts against a picture: "a red car" must not cancel "a car".

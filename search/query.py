@@ -21,6 +21,7 @@ class Query:
     temperature: float
     words: Floats | None = None
     """(1, words, dimensions), for a reranker that reads them."""
+    by_example: bool = False
 
 
 def words_of(text: str) -> list[str]:

@@ -90,7 +90,7 @@ class Request:
         return Request(query=query, filters=filters, **given)
 
     def __post_init__(self) -> None:
-        has_example = self.image is not None or self.like is not None
+        has_example = self.has_example
         for text in [self.query] * (bool(self.query.strip()) or not has_example) + [self.exclude] * bool(self.exclude):
             checked_query(text or "")
         if self.image is not None and self.like is not None:
@@ -105,6 +105,16 @@ class Request:
             raise UsageError(f"The limit must be 1 or more; got {self.limit}.")
         if self.reranker not in get_args(RerankerName):
             raise UsageError(f"There is no reranker '{self.reranker}'; choose {', '.join(get_args(RerankerName))}.")
+
+    def __str__(self) -> str:
+        given = [f"{part.name} {value}" for part in fields(Filters) if (value := getattr(self.filters, part.name))]
+        given += ["an image"] * (self.image is not None) + [f"but not {self.exclude}"] * bool(self.exclude)
+        given += [f"like {self.like.video} at {self.like.best_s:g} s"] if self.like else []
+        return self.words + (f" ({'; '.join(given)})" if given else "")
+
+    @property
+    def has_example(self) -> bool:
+        return self.image is not None or self.like is not None
 
     @property
     def words(self) -> str:

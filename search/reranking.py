@@ -9,7 +9,7 @@ import numpy as np
 from momentsearch.core.arrays import Ints
 from momentsearch.core.samples import Samples
 from momentsearch.core.spans import Span
-from momentsearch.search.coarse import Hit
+from momentsearch.search.coarse import Hit, scored_in
 from momentsearch.search.query import Query
 from momentsearch.store.shards import Shard, pool
 
@@ -40,8 +40,8 @@ def _left_out(hit: Hit, query: Query, done: list[Hit]) -> Hit | None:
         np.arange(*_rows_within(replace(hit, row=hit.anchors[0]), hit.window.start_s, hit.window.end_s)),
     )
     scores = (hit.shard.cosines(query.vector, rows) - arrays.hubness[rows]) / query.temperature
-    if hit.allowed is not None:
-        scores[~hit.allowed[rows]] = -np.inf
+    if hit.part.rows is not None:
+        scores[~hit.part.rows[rows]] = -np.inf
     middles_s = (arrays.records["start_s"][rows] + arrays.records["end_s"][rows]) / 2
     free = scores > scores.max() - _NEARLY_AS_GOOD
     for other in done:
@@ -66,8 +66,8 @@ def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
         part = slice(len(done), len(done) + len(own))
         ranges = np.array([_rows_within(hit, *span_s) for hit, span_s in zip(own, refined.spans_s[part], strict=True)])
         candidates, _ = pool(Samples(shard.arrays.records, shard.arrays.vectors), ranges, query.background)
-        scores, rows = shard.score(query.vector, candidates, own[0].allowed)
-        scores = scores / query.temperature + refined.corrections[part]
+        scores, rows = scored_in(own[0].part, query, candidates)
+        scores = scores + refined.corrections[part]
         for hit, span_s, score, row in zip(
             own, refined.spans_s[part].tolist(), scores.tolist(), rows.tolist(), strict=True
         ):

@@ -1,7 +1,10 @@
 """What a search returns."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +54,12 @@ class Moment:
     """right or wrong, if someone judged this moment for this query."""
     attention: Attention | None = None
 
+    @staticmethod
+    def from_dict(given: dict[str, Any]) -> "Moment":
+        plain = {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
+        attention = given["attention"] and _made(Attention, given["attention"])
+        return _made(Moment, plain, parts=tuple(_made(FilePart, part) for part in given["parts"]), attention=attention)
+
 
 @dataclass(frozen=True, slots=True)
 class Gap:
@@ -85,3 +94,24 @@ class SearchResult:
     def to_dict(self) -> dict[str, Any]:
         """As `momentsearch search --json` prints it."""
         return asdict(self)
+
+    @staticmethod
+    def from_dict(given: dict[str, Any]) -> "SearchResult":
+        """Fields that only a newer server knows are left out."""
+        gaps = tuple(_made(Gap, gap) for gap in given["coverage"]["gaps"])
+        moments = [Moment.from_dict(moment) for moment in given["moments"]]
+        return _made(SearchResult, given, moments=moments, coverage=_made(Coverage, given["coverage"], gaps=gaps))
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row for each moment. Clock times are in UTC, since one column cannot hold several zones."""
+        import pandas
+
+        names = [part.name for part in fields(Moment) if part.name not in ("parts", "attention")]
+        frame = pandas.DataFrame([[getattr(moment, name) for name in names] for moment in self.moments], columns=names)
+        for name in "start_time", "end_time":
+            frame[name] = pandas.to_datetime(frame[name], utc=True, format="ISO8601")
+        return frame
+
+
+def _made(kind: Any, given: dict[str, Any], **converted: Any) -> Any:
+    return kind(**{part.name: given[part.name] for part in fields(kind) if part.name in given} | converted)

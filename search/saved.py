@@ -1,10 +1,12 @@
 """Searches that every run answers on its new footage."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import sqlalchemy as sa
 
+from momentsearch.core.callers import Caller
 from momentsearch.core.errors import UsageError
 from momentsearch.core.spans import Span
 from momentsearch.search.moments import moment_at
@@ -13,9 +15,9 @@ from momentsearch.search.request import Request, SearchOptions, tidy
 from momentsearch.search.results import Moment
 from momentsearch.search.searcher import Searcher, in_time_order
 from momentsearch.store.catalog import Catalog
-from momentsearch.store.tables import contents, saved_moments, saved_searches
+from momentsearch.store.tables import saved_moments, saved_searches
 
-_KEPT_OPTIONS = "camera", "video", "hours", "weekdays", "zone", "exclude"
+_KEPT_OPTIONS = "camera", "video", "hours", "weekdays", "zone", "source", "exclude"
 _DETAILS = "score", "box", "best_s", "text", "sources"
 _LONGEST_NAME = 200
 
@@ -31,8 +33,8 @@ class SavedSearch:
 
 
 class SavedSearches:
-    def __init__(self, catalog: Catalog, searcher: Searcher) -> None:
-        self._catalog, self._searcher = catalog, searcher
+    def __init__(self, catalog: Catalog, searcher: Searcher, caller: Caller) -> None:
+        self._catalog, self._searcher, self._caller = catalog, searcher, caller
 
     def add(self, name: str, query: str, **options: Unpack[SearchOptions]) -> None:
         """From now on, each run keeps the confident matches in the footage that it adds."""
@@ -41,7 +43,7 @@ class SavedSearches:
             raise UsageError(f"A saved search cannot have '{other[0]}'; it may have {', '.join(_KEPT_OPTIONS)}.")
         if not 0 < len(name := tidy(name)) <= _LONGEST_NAME:
             raise UsageError(f"A saved search needs a name of up to {_LONGEST_NAME} characters.")
-        request, snapshot = Request.of(query, options), self._searcher.snapshot()
+        request, snapshot = Request.of(query, options), self._searcher.snapshot(self._caller)
         self._searcher.scope_of(snapshot, request.filters)
         given |= {key: getattr(request.filters, key) for key in ("video", "zone") if key in given}
         values = {
@@ -57,34 +59,41 @@ class SavedSearches:
             raise UsageError(f"There is a saved search named '{name}'; remove it, or choose another name.") from None
 
     def remove(self, name: str) -> None:
+        self._caller.require_admin(of_all_cameras=True)
         with self._catalog.writing() as connection:
             connection.execute(saved_searches.delete().where(saved_searches.c.id == _id_of(connection, name)))
 
     def all(self) -> list[SavedSearch]:
-        unseen = sa.select(sa.func.count()).where(
-            saved_moments.c.search_id == saved_searches.c.id,
-            ~saved_moments.c.seen,
-            saved_moments.c.digest.in_(sa.select(contents.c.digest)),
-        )
+        held = self._searcher.snapshot(self._caller).holders
         with self._catalog.reading() as connection:
-            rows = connection.execute(sa.select(saved_searches, unseen.scalar_subquery().label("new")).order_by("name"))
-            return [SavedSearch(row.name, row.query, row.options, row.new, row.error) for row in rows]
+            unseen = sa.select(saved_moments.c.search_id, saved_moments.c.digest).where(~saved_moments.c.seen)
+            new = Counter(search_id for search_id, digest in connection.execute(unseen) if digest in held)
+            rows = connection.execute(sa.select(saved_searches).order_by("name")).all()
+        return [
+            SavedSearch(row.name, row.query, row.options, new[row.id], None if self._caller.cameras else row.error)
+            for row in rows
+            if not self._caller.cameras
+            or ("video" not in row.options and self._caller.sees(row.options.get("camera", self._caller.cameras[0])))
+        ]
 
-    def moments(self, name: str, *, seen_too: bool = False, mark_seen: bool = False) -> list[Moment]:
-        """What is new, in time order."""
-        snapshot, moments = self._searcher.snapshot(), []
-        with self._catalog.writing() as connection:
-            own = saved_moments.c.search_id == _id_of(connection, name)
-            rows = connection.execute(
-                sa.select(saved_moments).where(own, sa.true() if seen_too else ~saved_moments.c.seen)
-            ).all()
+    def moments(
+        self, name: str, *, seen_too: bool = False, mark_seen: bool = False, limit: int | None = None
+    ) -> list[Moment]:
+        """What is new, in time order; with a limit, those found last."""
+        snapshot, moments = self._searcher.snapshot(self._caller), []
+        holders = snapshot.holders
+        with self._catalog.writing() if mark_seen else self._catalog.reading() as connection:
+            own = (
+                saved_moments.c.search_id == _id_of(connection, name),
+                sa.true() if seen_too else ~saved_moments.c.seen,
+            )
+            found = connection.execute(sa.select(saved_moments).where(*own).order_by(saved_moments.c.id.desc()))
+            rows = [row for row in found if row.digest in holders][:limit]
             if mark_seen and rows:
-                shown = saved_moments.c.id <= max(row.id for row in rows)
-                connection.execute(saved_moments.update().where(own, shown).values(seen=True))
-        holders = {video.digest: video for video in snapshot.videos if video.searchable}
+                shown = saved_moments.update().where(saved_moments.c.id == sa.bindparam("shown"))
+                connection.execute(shown.values(seen=True), [{"shown": row.id} for row in rows])
         for row in rows:
-            video = holders.get(row.digest)
-            if video and (pieces := snapshot.timelines.pieces(video, Span(row.start_s, row.end_s))):
+            if pieces := snapshot.timelines.pieces(holders[row.digest], Span(row.start_s, row.end_s)):
                 details: dict[str, Any] = {
                     key: tuple(value) if isinstance(value, list) else value for key, value in row.details.items()
                 }

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from momentsearch.core.arrays import Bools, Records
+from momentsearch.core.arrays import Bools, Floats, Ints, Records
 from momentsearch.core.boxes import Box, area, shared_area
 from momentsearch.core.clock import TimeFilter, iso, parse_hours, parse_instant, parse_weekdays, zone_named
 from momentsearch.core.errors import UsageError
@@ -16,6 +16,7 @@ from momentsearch.core.spans import Span
 from momentsearch.search.naming import cameras_named, videos_at
 from momentsearch.search.request import Filters
 from momentsearch.search.results import Coverage, Gap
+from momentsearch.search.slides import HANDICAP, on_slides
 from momentsearch.search.snapshot import Snapshot
 from momentsearch.store.shards import Shard
 from momentsearch.store.timeline import gaps_in, on_clock
@@ -33,6 +34,12 @@ class ShardScope:
     count: int
     rows: Bools | None
     """For each sample, where the filters cut through videos."""
+    on_slide: Bools | None
+    """For each sample, if any shows a slide."""
+
+    def handicaps(self, rows: Ints) -> Floats:
+        """In log odds."""
+        return np.zeros(len(rows)) if self.on_slide is None else HANDICAP * self.on_slide[rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +104,7 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
     listed = tuple(Gap(camera, iso(gap.start_s, zone), iso(gap.end_s, zone)) for gap, camera, zone in longest)
     coverage = Coverage(round(searched_s, 3), not_searched, round(without_clock_s, 3), listed, len(gaps))
     shards = [
-        _narrow(shard, snapshot.placed[name], videos_of, partly, filters.zone)
+        _narrow(shard, snapshot.placed[name], videos_of, partly, filters.zone, on_slides(snapshot).get(shard))
         for name, shard in snapshot.shards.items()
     ]
     return Scope(
@@ -126,7 +133,12 @@ def _has_parts(snapshot: Snapshot, content_id: int, zone: Box) -> bool:
 
 
 def _narrow(
-    shard: Shard, live: set[int], videos_of: dict[int, list[Video]], partly: dict[Video, list[Span]], zone: Box | None
+    shard: Shard,
+    live: set[int],
+    videos_of: dict[int, list[Video]],
+    partly: dict[Video, list[Span]],
+    zone: Box | None,
+    on_slide: Bools | None,
 ) -> ShardScope:
     arrays, ids = shard.arrays, live & videos_of.keys()
     wanted = np.isin(arrays.contents["id"], list(ids))
@@ -137,7 +149,7 @@ def _narrow(
     if rows is not None:
         before = np.concatenate([[0], rows.cumsum()])
         allowed &= before[arrays.candidates["stop"]] > before[arrays.candidates["first"]]
-    return ShardScope(shard, allowed, int(allowed.sum()), rows)
+    return ShardScope(shard, allowed, int(allowed.sum()), rows, on_slide)
 
 
 def _passing(records: Records, video: Video, spans: list[Span] | None) -> Bools:

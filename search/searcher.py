@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from momentsearch.core.callers import OWNER, Caller
 from momentsearch.core.errors import MomentSearchError, NotFound
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
@@ -29,6 +30,7 @@ from momentsearch.search.words import quoted_phrases, word_moments
 from momentsearch.store.catalog import Catalog, CatalogUnavailable
 from momentsearch.store.rerankers import chosen, weights_path
 from momentsearch.store.verdicts import Verdict, read_verdicts
+from momentsearch.store.videos import Video, read_videos
 
 if TYPE_CHECKING:
     from momentsearch.rerank.model import Reranker
@@ -44,7 +46,7 @@ class Searcher:
         self._lock = threading.Lock()
         self._scope = lru_cache(maxsize=32)(resolve)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, caller: Caller = OWNER) -> Snapshot:
         """The newest published state; or, while the catalog does not answer, the last that was seen."""
         try:
             generation = self._catalog.generation()
@@ -58,10 +60,17 @@ class Searcher:
             if self._snapshot is None:
                 raise
             log.warning("%s Searching the index as it last stood.", error)
-        return self._snapshot
+        return self._snapshot.limited_to(caller)
 
-    def search(self, request: Request) -> SearchResult:
-        watch, snapshot = Stopwatch(), self.snapshot()
+    def videos(self, caller: Caller) -> list[Video]:
+        """As the snapshot has them, but without opening the index, which may be damaged."""
+        if self._snapshot and self._snapshot.generation == self._catalog.generation():
+            return self._snapshot.limited_to(caller).videos
+        with self._catalog.reading() as connection:
+            return [video for video in read_videos(connection, self._settings) if caller.sees(video.camera)]
+
+    def search(self, request: Request, caller: Caller = OWNER) -> SearchResult:
+        watch, snapshot = Stopwatch(), self.snapshot(caller)
         scope, (kind, _) = self.scope_of(snapshot, request.filters), chosen(snapshot.winners, request.reranker)
         verdicts = self._verdicts(request, snapshot, scope)
         model = self.model(snapshot, request.reranker) if kind != "none" and scope.shards else None
@@ -103,7 +112,7 @@ class Searcher:
     ) -> list[Moment]:
         if not (sequence := parse_sequence(request.words)):
             said, seen = [], []
-            if scope.transcripts and request.image is None and not request.like:
+            if scope.transcripts and not request.has_example:
                 with watch("words"):
                     said = word_moments(request, snapshot, scope, self._models)
             # Quoted words must be there, and a picture has none.
@@ -117,7 +126,7 @@ class Searcher:
 
     def _verdicts(self, request: Request, snapshot: Snapshot, scope: Scope) -> list[tuple[Verdict, Moment]]:
         verdicts, found = [], []
-        if request.image is None and not request.like:
+        if not request.has_example:
             with suppress(CatalogUnavailable), self._catalog.reading() as connection:
                 verdicts = read_verdicts(connection, request.words)
         for verdict in verdicts:

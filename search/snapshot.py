@@ -1,12 +1,13 @@
 """One published state of the archive, open for searching."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from momentsearch.core.callers import Caller
 from momentsearch.core.errors import NotFound
 from momentsearch.core.settings import Settings
 from momentsearch.store.catalog import Catalog
@@ -34,9 +35,31 @@ class Snapshot:
     """Those that have words, by video id and source."""
     word_shards: dict[str, WordShard]
 
+    def limited_to(self, caller: Caller) -> "Snapshot":
+        """As if the archive had only the caller's cameras, so that no later step can reach another."""
+        if caller.cameras and caller.cameras not in self._limited:
+            seen = set(filter(caller.sees, {video.camera for video in self.videos}))
+            videos = {video.id: video for video in self.videos if video.camera in seen}
+            texts = {place: text for place, text in self.texts.items() if text.video_id in videos}
+            self._limited[caller.cameras] = replace(self, videos=list(videos.values()), texts=texts)
+        return self._limited.get(caller.cameras, self)
+
+    @cached_property
+    def _limited(self) -> dict[tuple[str, ...], "Snapshot"]:
+        return {}
+
     @cached_property
     def shard_of(self) -> dict[int, Shard]:
         return {content_id: self.shards[name] for name, ids in self.placed.items() for content_id in ids}
+
+    @cached_property
+    def passage_count(self) -> int:
+        return sum(len(shard.passages) for shard in self.word_shards.values())
+
+    @cached_property
+    def holders(self) -> dict[str | None, Video]:
+        """A searchable video for each content, by its digest."""
+        return {video.digest: video for video in self.videos if video.searchable}
 
     @cached_property
     def timelines(self) -> Timelines:

@@ -38,10 +38,11 @@ _ASKING = re.compile(
 _COMMON = set(stems("""a an the of to in on at by for with from and or but not is are was were be it its this that
     there he she they we you i his her do does did how why what where when which who as if so than"""))  # fmt: skip
 # Log odds of a match: for the likeness of the meanings, and for the weighted share of the query's words that are there.
-_PER_LIKENESS, _PER_SHARE, _AT_ZERO = 12.0, 2.0, -5.6
-_FEW_WORDS = 8
-_BELONGS = 0.55  # a sentence with this share of its passage's likeness is part of the explanation
-_REACH = 6  # sentences
+_PER_LIKENESS, _PER_SHARE, _AT_ZERO = 12.0, 1.5, -4.9
+_FEW_WORDS = 16
+# A sentence belongs to the explanation if it is this far from the talk around it towards the passage's own likeness.
+_BELONGS = 0.35
+_REACH, _AROUND = 2, 20  # sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +65,9 @@ def quoted_phrases(words: str) -> list[list[str]]:
 @single_threaded()
 def word_moments(request: Request, snapshot: Snapshot, scope: Scope, models: Models) -> list[Moment]:
     """Best first: request.limit of them if there are that many, and for request.every, all confident ones too."""
-    total = sum(len(shard.passages) for shard in snapshot.word_shards.values())
+    total = snapshot.passage_count
     names = {part.shard.embedder_id: part.shard.embedder_name for part in scope.transcripts}
-    asked = {id_: _asked(request, snapshot, models.embedder(name), total) for id_, name in names.items()}
+    asked = {id_: asked_for(request, snapshot, models.embedder(name)) for id_, name in names.items()}
     if changed := [one.embedder.name for id_, one in asked.items() if one.embedder.id != id_]:
         raise MomentSearchError(
             f"The weights of '{changed[0]}' are not those that made the index; run `momentsearch index`."
@@ -89,7 +90,8 @@ def word_moments(request: Request, snapshot: Snapshot, scope: Scope, models: Mod
         count *= 4
 
 
-def _asked(request: Request, snapshot: Snapshot, embedder: "SentenceEncoder", total: int) -> _Asked:
+def asked_for(request: Request, snapshot: Snapshot, embedder: "SentenceEncoder") -> _Asked:
+    total = snapshot.passage_count
     wanted, unwanted = request.wanted_and_unwanted
     wanted = _ASKING.sub("", wanted)
 
@@ -115,8 +117,8 @@ def _scored(part: WordScope, asked: _Asked, count: int, exact: bool) -> Iterator
     held, lengths = shard.holding(rows, list(asked.weights))
     share, likeness = held @ np.array(list(asked.weights.values())), asked.likeness(shard, rows)
     odds = _AT_ZERO + _PER_LIKENESS * likeness + _PER_SHARE * share
-    # A word or two is near to many things by chance, and is no passage unless it is what was asked for.
-    odds -= 2.5 * (1 - share) * (1 - lengths / _FEW_WORDS).clip(0)
+    # A few words are near to many things by chance, and count in full only if they are what was asked for.
+    odds -= 3 * (1 - share) * (1 - lengths / _FEW_WORDS).clip(0)
     return zip((np.maximum(odds, 1 + likeness.clip(0)) if asked.phrases else odds).tolist(), rows.tolist(), strict=True)
 
 
@@ -135,7 +137,11 @@ def _distinct(scored: list[tuple[float, WordScope, int]], asked: dict[str, _Aske
     for odds, part, row in scored:
         shard, (transcript, first, stop) = part.shard, part.shard.passages[row].item()
         for video, source in part.owners[transcript]:
-            if any(map((found := _span(shard, first, stop)).repeats, seen[video, source])):
+            found = _span(shard, first, stop)
+            if any(
+                found.repeats(other) or (source == "speech" and found.shared_s(other) > 0.5)
+                for other in seen[video, source]
+            ):
                 continue
             lines = _explanation(shard, row, asked[shard.embedder_id]) if source == "speech" else (first, stop)
             if any(map((span := _span(shard, *lines)).shared_s, seen[video, source])):
@@ -154,17 +160,18 @@ def _explanation(shard: WordShard, row: int, asked: _Asked) -> tuple[int, int]:
     transcript, first, stop = shard.passages[row].item()
     if asked.phrases:
         return first, stop
-    near = np.arange(max(first - _REACH, 0), min(stop + _REACH, len(shard.lines) - 1))
-    lines = shard.lines[near]
-    same = (shard.passages["transcript"][lines["alone"]] == transcript) & (
-        lines["group"] == shard.lines["group"][first]
+    own = shard.lines_of(transcript)
+    near = np.arange(max(first - _AROUND, own.start), min(stop + _AROUND, own.stop))
+    lines = shard.lines[near := near[shard.lines["group"][near] == shard.lines["group"][first]]]
+    likeness, best = asked.likeness(shard, lines["alone"]), asked.likeness(shard, np.array([row]))[0]
+    usual = min(np.median(likeness), best / 2) if len(near) < _AROUND else np.median(likeness)
+    gains, (first, stop) = likeness - usual - _BELONGS * (best - usual), (first - near[0], stop - near[0])
+    anchor, pauses = (
+        first + int(gains[first:stop].argmax()),
+        0.02 * (lines["start_s"][1:] - lines["end_s"][:-1]).clip(0),
     )
-    gains = asked.likeness(shard, lines["alone"]) - _BELONGS * asked.likeness(shard, np.array([row]))
-    gains[~same] = -np.inf
-    anchor = first - near[0] + int(gains[first - near[0] : stop - near[0]].argmax())
-    pauses_s = (lines["start_s"][1:] - lines["end_s"][:-1]).clip(0)
-    before = np.cumsum([0, *(gains[:anchor] - 0.02 * pauses_s[:anchor])[::-1]]).argmax()
-    after = np.cumsum([0, *(gains[anchor + 1 :] - 0.02 * pauses_s[anchor:])]).argmax()
+    before = np.cumsum([0, *(gains[:anchor] - pauses[:anchor])[::-1]])[: anchor - first + _REACH + 1].argmax()
+    after = np.cumsum([0, *(gains[anchor + 1 :] - pauses[anchor:])])[: stop - anchor + _REACH].argmax()
     return int(near[anchor - before]), int(near[anchor + after]) + 1
 
 

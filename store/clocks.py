@@ -1,7 +1,6 @@
 """Works out each video's camera and clock time from its path and the settings, so correcting them embeds nothing."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from momentsearch.core.boxes import Box
+from momentsearch.core.callers import folded
 from momentsearch.core.clock import zone_named
 from momentsearch.core.facts import Facts
 from momentsearch.core.files import typed_path
@@ -37,7 +37,7 @@ class Setup:
 
 class Clocks:
     def __init__(self, settings: Settings) -> None:
-        self._cameras = {_folded(name): own for name, own in settings.cameras.items()}
+        self._cameras = {folded(name): own for name, own in settings.cameras.items()}
         folders = ((str(typed_path(path)), own) for path, own in settings.folders.items())
         self._words = settings.words
         self._folders = sorted(folders, key=lambda folder: -len(folder[0]))
@@ -90,21 +90,17 @@ class Clocks:
         return instant
 
     def _layers(self, camera: str, around: list[SourceSettings]) -> list[SourceSettings]:
-        return [own, *around] if self._cameras and (own := self._cameras.get(_folded(camera))) else around
+        return [own, *around] if self._cameras and (own := self._cameras.get(folded(camera))) else around
 
 
 def unused_sections(settings: Settings, videos: list[tuple[str, str]]) -> list[str]:
     """The cameras and folders in the settings that none of these paths and cameras fits."""
-    paths, cameras = [path for path, _ in videos], {_folded(camera) for _, camera in videos}
-    return [f"cameras.{name}" for name in settings.cameras if _folded(name) not in cameras] + [
+    paths, cameras = [path for path, _ in videos], {folded(camera) for _, camera in videos}
+    return [f"cameras.{name}" for name in settings.cameras if folded(name) not in cameras] + [
         f"folders.{name}"
         for name in settings.folders
         if not any(map(partial(is_within, folder=str(typed_path(name))), paths))
     ]
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _first(layers: Sequence[Section], name: str) -> Any:

@@ -6,11 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from momentsearch.core.errors import MomentSearchError
-
-
-class Busy(MomentSearchError):
-    """Another process is changing the archive."""
+from momentsearch.core.errors import Busy
 
 
 @contextmanager

@@ -48,6 +48,16 @@ class Message(TypeDecorator[str]):
         return None if value is None else printable(value)
 
 
+class Prose(TypeDecorator[str]):
+    """Text of several lines."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return None if value is None else "\n".join(map(printable, value.expandtabs(4).splitlines()))
+
+
 class Instant(TypeDecorator[datetime]):
     """Stored in UTC without a zone, which both databases keep alike."""
 
@@ -192,4 +202,48 @@ texts = Table(
     Column("shard", String(32)),
     Column("error", Message),
     Column("failures", Integer, nullable=False),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Message, nullable=False, unique=True),
+    Column("notes", Prose, nullable=False),
+    Column("created", Instant, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Each row says all that is known of its moment, since it outlives the video.
+case_moments = Table(
+    "case_moments",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("case_id", ForeignKey("cases.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("video_id", ForeignKey("videos.id", ondelete="SET NULL"), index=True),
+    Column("note", Prose, nullable=False),
+    Column("clip", Text, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("added", Instant, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Message, primary_key=True),
+    Column("hash", String(64), nullable=False, unique=True),
+    Column("admin", Boolean, nullable=False),
+    Column("cameras", JSON, nullable=False),
+    Column("created", Instant, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Instant, nullable=False, index=True),
+    Column("who", Message, nullable=False),
+    Column("action", String(16), nullable=False),
+    Column("detail", Message, nullable=False),
 )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from momentsearch.core.facts import Part
 from momentsearch.core.spans import Span, joined
 from momentsearch.store.videos import Video
 
@@ -15,6 +16,11 @@ SEAM_S = 2.0
 class Piece:
     video: Video
     span: Span
+
+    def part(self) -> Part:
+        source = self.video.source()
+        assert self.video.facts
+        return Part(source, self.video.facts, self.span)
 
 
 class Timelines:
@@ -40,13 +46,13 @@ class Timelines:
 
     def pieces(self, video: Video, span: Span) -> list[Piece]:
         """The span, counted from the video's first frame, in each file that it runs on into."""
-        if video.start is None or span.end_s <= video.duration_s:
+        if video.start is None or span.end_s <= video.duration_s + 1e-3:
             return _cut(video, span)
-        return _cut(video, span) + self._between(
+        return _cut(video, span) + self.between(
             video, Span(video.start + max(span.start_s, video.duration_s), video.start + span.end_s)
         )
 
-    def _between(self, first: Video, clock: Span) -> list[Piece]:
+    def between(self, first: Video, clock: Span) -> list[Piece]:
         """What the video's channel recorded between two clock times, each second once."""
         pieces, reached = list[Piece](), clock.start_s
         for video in self.line_of.get(first, []):
@@ -55,6 +61,13 @@ class Timelines:
                 pieces += _cut(video, Span(reached - own.start_s, clock.end_s - own.start_s))
                 reached = own.end_s
         return pieces
+
+    def unbroken_until_s(self, video: Video, wanted_s: float) -> float:
+        """How far towards wanted_s, counted from the video's first frame, the recording runs without a gap."""
+        last = video
+        while (end_s := on_clock(last).end_s - on_clock(video).start_s) < wanted_s and last in self.after:
+            last = self.after[last]
+        return min(end_s, wanted_s)
 
 
 def on_clock(video: Video) -> Span:

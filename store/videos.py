@@ -1,6 +1,8 @@
 """Reads the catalog's videos, with all that is known of each."""
 
+import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +11,8 @@ import sqlalchemy as sa
 from momentsearch.core.clock import iso
 from momentsearch.core.errors import NotFound
 from momentsearch.core.facts import Facts, Source
+from momentsearch.core.files import digest as digest_of
+from momentsearch.core.files import signature_of
 from momentsearch.core.settings import Settings
 from momentsearch.store.clocks import Clocks, Setup
 from momentsearch.store.tables import contents, folders, videos
@@ -31,6 +35,8 @@ class Video:
     start: float | None
     """The clock time of its first frame, in seconds since 1970."""
     start_from: str
+    signature: str | None
+    """Its size and times when it was read."""
 
     @property
     def camera(self) -> str:
@@ -43,10 +49,18 @@ class Video:
     def source(self) -> Source:
         if self.facts is None or not Path(self.path).is_file():
             raise NotFound(f"{self.path} cannot be read now; check that its folder is online.")
+        if not _still_holds(self.path, signature_of(os.stat(self.path)), self.signature, self.digest):  # noqa: PTH116
+            raise NotFound(f"{self.path} was overwritten after it was indexed, and that footage is gone.")
         return Source(Path(self.path), self.facts.origin_s, self.facts.regular)
 
     def clock_time(self, time_s: float) -> str | None:
         return None if self.start is None else iso(self.start + time_s, self.setup.zone)
+
+
+@lru_cache(maxsize=256)
+def _still_holds(path: str, now: str, then: str | None, digest: str | None) -> bool:
+    """A file that was only touched, or has grown, still starts with the bytes that were indexed."""
+    return now == then or digest_of(Path(path), size=int((then or "0").partition(":")[0])) == digest
 
 
 def read_videos(connection: sa.Connection, settings: Settings) -> list[Video]:
@@ -66,5 +80,7 @@ def read_videos(connection: sa.Connection, settings: Settings) -> list[Video]:
         if offline:
             state, error = "offline", folder.offline
         start, start_from = clocks.start(setup, facts, modified)
-        found.append(Video(id_, path, state, error, content_id, digest, facts, searchable, setup, start, start_from))
+        found.append(
+            Video(id_, path, state, error, content_id, digest, facts, searchable, setup, start, start_from, signature)
+        )
     return found

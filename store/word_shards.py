@@ -5,7 +5,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,15 @@ class WordShard:
     def text(self, first: int, stop: int) -> str:
         """Of a range of lines."""
         return self._text[self.lines["text"][first] : self.lines["text"][stop] - 1].tobytes().decode()
+
+    def lines_of(self, transcript: int) -> slice:
+        """All of one transcript's."""
+        return slice(*self._first_lines[transcript : transcript + 2])
+
+    @cached_property
+    def _first_lines(self) -> list[int]:
+        firsts = np.flatnonzero(np.diff(self.passages["transcript"], prepend=-1))
+        return [*self.passages["first"][firsts].tolist(), len(self.lines) - 1]
 
     def frequency(self, stem: str) -> int:
         return self._searcher.doc_freq("stems", stem)

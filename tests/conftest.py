@@ -1,10 +1,13 @@
 import os
 import shutil
+from types import SimpleNamespace
 
+import httpx
 import pytest
 from hypothesis import settings
 from support import configure, unavailable
-from support.films import film
+from support.films import film, tone
+from support.lectures import subtitles
 from support.postgresql import Postgres
 from support.serving import serving
 
@@ -101,3 +104,37 @@ def page(browser):
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         context.set_default_timeout(30_000)
         yield context.new_page()
+
+
+@pytest.fixture(scope="session")
+def team(tmp_path_factory, tiny_model):
+    """A server that asks for tokens, on two cameras with clock times. The yard has a gap from 08:00:40 to 08:02."""
+    root = tmp_path_factory.mktemp("team")
+    film(
+        root / "videos/yard/2026-03-09_08-00-00.mp4",
+        ("grey", 6),
+        ("red", 4),
+        ("grey", 10),
+        rate=10,
+        sound=(0, tone(20)),
+    )
+    film(root / "videos/yard/2026-03-09_08-00-20.mp4", ("blue", 20), rate=10)
+    film(root / "videos/yard/2026-03-09_08-02-00.mp4", ("yellow", 10), rate=10)
+    office = film(root / "videos/office/2026-03-09_08-00-00.mp4", ("white", 6), ("purple", 4), ("white", 6), rate=10)
+    subtitles(office.with_suffix(".srt"), [(2, 5, "The safe opens with a <b>brass</b> key."), (11, 14, "Good night.")])
+    film(root / "more/door/a.mp4", ("orange", 4))
+    home = configure(
+        root / "home", encoder={"model": tiny_model}, serve={"sign_in": True, "roots": [str(root / "more")]}
+    )
+    with Archive.open(home) as archive:
+        archive.index(root / "videos", timezone="UTC")
+        limits = {"admin": {"admin": True}, "viewer": {}, "guard": {"cameras": ["Yard"]}}
+        tokens = {name: archive.tokens.create(name, **own) for name, own in limits.items()}
+        with serving(home) as url:
+            clients = {
+                name: httpx.Client(
+                    base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60
+                )
+                for name, token in tokens.items()
+            }
+            yield SimpleNamespace(root=root, archive=archive, url=url, tokens=tokens, **clients)

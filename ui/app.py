@@ -1,5 +1,5 @@
 """The script that Streamlit runs."""
 
-from momentsearch.ui.search_page import show
+from momentsearch.ui.shell import show
 
 show()

@@ -4,20 +4,12 @@ import logging
 import os
 import sys
 
-import typer
-
-from momentsearch.cli import handing, indexing, learning, searching, serving
+from momentsearch.cli import cases, handing, indexing, learning, searching, serving
+from momentsearch.cli.output import group
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import printable
 
-app = typer.Typer(
-    help="Type a sentence, get the seconds of video in which it happens.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+app = group("Type a sentence, get the seconds of video in which it happens.")
 for command in (
     indexing.index,
     searching.search,
@@ -28,8 +20,11 @@ for command in (
     handing.export,
     handing.transcript,
     handing.saved,
+    serving.audit,
 ):
     app.command()(command)
+app.add_typer(cases.app, name="case")
+app.add_typer(serving.token, name="token")
 
 
 def main() -> None:

@@ -16,16 +16,30 @@ from momentsearch.core.transcripts import formatted
 
 
 def export(
-    video: Annotated[str, typer.Argument(help="An indexed video: its path, or the end of it.")],
-    start: Annotated[str, typer.Option(help="Seconds, or h:mm:ss.")],
-    end: Annotated[str, typer.Option(help="It may lie beyond the file, in the camera's next ones.")],
-    output: Annotated[Path, typer.Option(help="The MP4 file to write.")],
+    output: Annotated[Path, typer.Option(help="The MP4 file to write; for a case, the zip.")],
+    video: Annotated[str | None, typer.Argument(help="An indexed video: its path, or the end of it.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--start", "--since", help="Seconds or h:mm:ss; with --camera, a clock time.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option("--end", "--until", help="It may lie beyond the file, in the camera's next ones.")
+    ] = None,
+    camera: Annotated[str | None, typer.Option(help="In place of a video: what this camera recorded.")] = None,
+    case: Annotated[str | None, typer.Option(help="In place of a clip: this case, with a report.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Cut a clip to the frame, with its sound."""
+    """Cut a clip to the frame, with its sound; or pack a case."""
+    if [video, camera, case].count(None) != 2 or [start, end].count(None) != 2 * (case is not None):
+        raise UsageError("Give a VIDEO or a --camera, with --start and --end; or a --case alone.")
     with momentsearch.Archive.open() as archive:
-        clip = archive.export(video, parse_position(start), parse_position(end), output, overwrite=overwrite)
+        if case is not None:
+            path = archive.cases.export(case, output, overwrite=overwrite)
+            return print_json({"path": str(path)}) if as_json else say(f"Saved the case to {path}.")
+        if video is not None:
+            clip = archive.export(video, parse_position(start), parse_position(end), output, overwrite=overwrite)
+        else:
+            clip = archive.export_camera(camera or "", start or "", end or "", output, overwrite=overwrite)
     for line in clip.notes:
         note(line)
     print_json(asdict(clip)) if as_json else say(f"Saved {clip.duration_s:g} s to {clip.path}.")

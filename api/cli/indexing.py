@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 import momentsearch
-from momentsearch.cli.output import PARTLY_DONE, Json, duration, note, print_json, progress_bar, say
+from momentsearch.cli.output import PARTLY_DONE, Json, note, print_json, progress_bar, say
+from momentsearch.core.spans import duration
 
 
 def index(

@@ -21,6 +21,18 @@ PARTLY_DONE = 3
 _LOG_EVERY_S = 10
 
 
+def group(purpose: str) -> typer.Typer:
+    helping = {"help_option_names": ["-h", "--help"]}
+    return typer.Typer(
+        description=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings=helping,
+    )
+
+
 def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
@@ -45,16 +57,6 @@ def print_moments(moments: "list[Moment]") -> None:
             moment.video,
         )
         say("  ".join(filter(None, [*columns, moment.text])))
-
-
-def duration(seconds: float) -> str:
-    return (
-        f"{seconds / 3600:.1f} h"
-        if seconds >= 5400
-        else f"{seconds / 60:.1f} min"
-        if seconds >= 90
-        else f"{seconds:.1f} s"
-    )
 
 
 @contextmanager

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import momentsearch
-from momentsearch.cli.output import Json, duration, note, print_json, print_moments, say
+from momentsearch.cli.output import Json, note, print_json, print_moments, say
 from momentsearch.core.errors import UsageError
+from momentsearch.core.files import typed_path
+from momentsearch.core.places import default_home
+from momentsearch.core.spans import duration
 from momentsearch.core.tabular import json_lines, write_csv
 from momentsearch.core.times import parse_position
+from momentsearch.remote import LARGEST_UPLOAD, MOST_RESULTS, running_server
 
 if TYPE_CHECKING:
     from momentsearch.search.request import SearchOptions
@@ -50,7 +54,12 @@ def search(
     if as_json and as_csv:
         raise UsageError("Choose either --json or --csv.")
     texts = _read_queries(queries) if queries else [" ".join(words or [])]
-    with momentsearch.Archive.open() as archive:
+    fits_a_server = (
+        save is None
+        and (limit or 0) <= MOST_RESULTS
+        and not (image and image.is_file() and image.stat().st_size > LARGEST_UPLOAD // 2)
+    )
+    with (fits_a_server and running_server(typed_path(default_home()))) or momentsearch.Archive.open() as archive:
         options: SearchOptions = {"camera": camera, "video": video, "zone": zone, "image": image, "region": region}
         options |= {"since": since, "until": until, "hours": hours, "weekdays": weekdays, "source": source}
         if like:
@@ -59,6 +68,7 @@ def search(
                 raise UsageError("Write --like as a video and a time in it, such as yard/a.mp4@1:05.")
             options["like"] = archive.moment(path, parse_position(time))
         if save is not None:
+            assert isinstance(archive, momentsearch.Archive)
             archive.saved.add(save, texts[0], **options)
         options |= {"limit": limit, "every": every, "reranker": reranker, "exact": exact}
         for number, text in enumerate(texts):

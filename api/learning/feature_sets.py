@@ -14,8 +14,8 @@ import xxhash
 from momentsearch.core.arrays import Floats, unit
 from momentsearch.core.errors import UsageError, first_line
 from momentsearch.core.files import atomically
+from momentsearch.core.places import model_cache
 from momentsearch.core.scoring import hubness
-from momentsearch.core.settings import model_cache
 from momentsearch.core.tabular import row_errors
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.rerank.annotations import Annotation, read_annotations

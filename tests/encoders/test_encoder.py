@@ -74,3 +74,25 @@ def test_a_model_that_cannot_be_had_is_explained(home, videos, model):
 def test_openvino_cannot_reach_its_telemetry():
     check = "import momentsearch, openvino; print(openvino.tools.ovc.telemetry_utils.tm.__name__)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip().endswith("telemetry_stub")
+
+
+def test_the_text_embedder_gives_the_vectors_that_transformers_does():
+    import transformers
+
+    from momentsearch.core.settings import Settings
+    from momentsearch.encoders.hub import locate
+    from momentsearch.encoders.sentences import SentenceEncoder
+
+    texts = [
+        "Why?",
+        "Ein kurzer Satz über Schlüssel.",
+        "The moon pulls on the oceans. " * 12 + "Bread needs yeast. " * 20,
+    ]
+    folder = locate(name := Settings().words.text_model, "words.text_model")
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(folder),
+        transformers.AutoModel.from_pretrained(folder).float(),
+    )
+    for text, ours in zip(texts, SentenceEncoder(name).embed(texts), strict=True):
+        theirs = model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, 0].detach().numpy()
+        assert ours @ theirs / np.linalg.norm(theirs) > 0.998

@@ -143,3 +143,8 @@ def test_coverage_owns_up_to_a_dead_camera_and_to_footage_without_regions(site):
     (gap,) = site.search("red", camera="yard", since="2026-04-01").coverage.gaps
     assert gap.start_time.startswith("2026-04-01")
     assert site.search("red", zone="0,0,0.5,0.5").coverage.videos_not_searched == 5
+
+
+def test_a_span_may_end_a_hair_past_its_file(archive, videos):
+    archive.index(film(videos / "2026-03-09_08-00-00.mp4", ("red", 3)).parent)
+    assert archive.cut("2026-03-09_08-00-00.mp4", 1, 3 + 1e-9).duration_s == 2

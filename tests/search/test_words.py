@@ -84,7 +84,7 @@ def test_subtitles_added_or_corrected_later_embed_no_picture(either_archive, vid
     (videos / "talk.srt").unlink()
     either_archive.index()
     assert either_archive.search("zebra", source="speech").moments == []
-    assert not list(either_archive.home.glob("words/*/*/*"))
+    assert not list(either_archive.home.glob("words/*/*/*-subtitles-*"))
 
 
 def test_an_embedded_track_is_read(archive, videos, tmp_path):

@@ -33,9 +33,10 @@ def write(path, frames, *, rate, size, codec="libx264", sound=None, container_op
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", container_options=container_options) as output:
         output.metadata.update(metadata or {})
-        defaults = {"preset": "ultrafast", "g": str(2 * rate), "x265-params": "log-level=none"}
+        defaults = {"g": str(2 * rate)} | ({"preset": "ultrafast"} if codec.startswith("libx") else {})
+        defaults |= {"x265-params": "log-level=none"} if codec == "libx265" else {}
         stream = output.add_stream(codec, rate, defaults | options, width=size[0], height=size[1], pix_fmt="yuv420p")
-        voice = output.add_stream("aac", 16000, layout="mono") if sound else None
+        voice = output.add_stream("aac", 16000, {"b": "32000"}, layout="mono") if sound else None
         for time_s, pixels in frames:
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             frame.pts, frame.time_base = round(time_s * rate), Fraction(1, rate)
@@ -50,7 +51,7 @@ def recording(path, samples):
     """Sound alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w") as output:
-        _mux_sound(output, output.add_stream("aac", 16000, layout="mono"), 0, samples)
+        _mux_sound(output, output.add_stream("aac", 16000, {"b": "32000"}, layout="mono"), 0, samples)
     return path
 
 

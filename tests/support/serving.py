@@ -14,7 +14,9 @@ from support import COMMAND, free_port
 @contextmanager
 def serving(home, *arguments, command=COMMAND):
     port, environment = free_port(), os.environ | {"MOMENTSEARCH_HOME": str(home)}
-    with subprocess.Popen([command, "serve", "--port", str(port), *arguments], env=environment, cwd=home) as server:
+    with subprocess.Popen(
+        [command, "serve", "--port", str(port), *map(str, arguments)], env=environment, cwd=home
+    ) as server:
         try:
             for _ in range(600):
                 assert server.poll() is None
