@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from momentsearch.cases import Cases
 from momentsearch.context import Context, PathLike
-from momentsearch.core.callers import OWNER, Caller
+from momentsearch.core.callers import Caller
+from momentsearch.core.clock import zone_named
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import typed_path
 from momentsearch.core.places import default_home
 from momentsearch.core.settings import RerankerName, Settings, load_settings
 from momentsearch.core.spans import Span
+from momentsearch.core.timetable import Timetable
 from momentsearch.core.transcripts import Line
 from momentsearch.encoders.runtimes import choose_device
 from momentsearch.export import Cut, Exported, check_target, cut_from_camera, cut_from_video
@@ -28,16 +30,17 @@ from momentsearch.search.results import Moment, SearchResult
 from momentsearch.search.saved import SavedSearches
 from momentsearch.store import tables
 from momentsearch.store.audit import AuditLine
-from momentsearch.store.lock import writer_lock
 from momentsearch.store.rerankers import chosen, read_winners
 from momentsearch.store.tokens import Tokens
 from momentsearch.store.verdicts import Verdict, read_verdicts, record_verdict
 from momentsearch.store.videos import Video
+from momentsearch.upkeep import Upkeep
 
 if TYPE_CHECKING:
     from momentsearch.learning.adapting import TrainingReport
     from momentsearch.remote import RemoteArchive
     from momentsearch.status import Status
+    from momentsearch.upkeep.backups import Backup
 
 
 class Archive:
@@ -54,13 +57,7 @@ class Archive:
     @classmethod
     def open(cls, home: PathLike | None = None) -> Self:
         """Opens the archive in `home`, or makes it. The default is MOMENTSEARCH_HOME, else the user's data folder."""
-        folder = typed_path(default_home() if home is None else home)
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise MomentSearchError(
-                f"Cannot make the home folder {folder} ({error.strerror}); set MOMENTSEARCH_HOME to another."
-            ) from error
+        folder = _made(home)
         return cls(folder, load_settings(folder))
 
     @staticmethod
@@ -69,6 +66,13 @@ class Archive:
         from momentsearch.remote import RemoteArchive
 
         return RemoteArchive(url, token)
+
+    @staticmethod
+    def restore(backup: PathLike, home: PathLike | None = None, *, replace: bool = False) -> "Backup":
+        """Fills a home and its catalog, SQLite or PostgreSQL, from a backup. Unless `replace`, both must be new."""
+        from momentsearch.upkeep.backups import restore
+
+        return restore(typed_path(backup), _made(home), replace=replace)
 
     def as_seen_by(self, caller: Caller) -> Self:
         """The same archive for someone who came through a server: within their token's limits, and on record."""
@@ -94,6 +98,16 @@ class Archive:
         return Cases(self._context)
 
     @property
+    def upkeep(self) -> Upkeep:
+        """Nights, checks, backups and erasure."""
+        self.caller.require_admin(of_all_cameras=True)
+        return Upkeep(self, self._context)
+
+    @property
+    def is_being_changed(self) -> bool:
+        return self._catalog.has_writer()
+
+    @property
     def tokens(self) -> Tokens:
         self.caller.require_admin(of_all_cameras=True)
         return Tokens(self._catalog)
@@ -103,25 +117,37 @@ class Archive:
         *folders: PathLike,
         timezone: str | None = None,
         retry: bool = False,
+        accept_missing: bool = False,
+        stop_by: str | datetime | None = None,
+        ray: str | None = None,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> IndexReport:
         """Indexes what is new or changed in the folders, and remembers them. With none, refreshes all.
 
         A file that cannot be read does not raise: it is in the report's `failures`. After three such runs it is
         set aside until it changes, or `retry` is given.
-        `timezone` is that of the times in the file names, and is remembered.
+        `timezone` is that of the times in the file names, and is remembered. `accept_missing` says that what
+        looks like an outage is a deletion. `stop_by` is a time of day, and `ray` the address of a cluster.
         """
-        from momentsearch.indexer.run import Run
+        from momentsearch.indexer.run import Plan
 
-        self.caller.require_admin()
+        self.caller.require_admin(of_all_cameras=accept_missing)
         self._context.record("run", ", ".join(map(str, folders)) or "all folders")
-        run = Run(self.home, self._catalog, self.settings, self._context.models, on_progress)
-        return run.index(
-            [Path(f) for f in folders],
-            SavedSearches(self._catalog, self._searcher, OWNER).answer,
+        if isinstance(stop_by, str):
+            zone = zone_named(self.settings.night.timezone)
+            stop_by = Timetable(stop_by).after(datetime.now(zone)).replace(tzinfo=zone)
+        plan = Plan(
+            folders=[Path(folder) for folder in folders],
             timezone=timezone,
             retry=retry,
+            accept_missing=accept_missing,
+            stop_at=stop_by.timestamp() if stop_by else None,
+            ray=ray,
+            on_progress=on_progress,
         )
+        with (run := self._context.run(plan)).recorded() as report:
+            self._context.answer_saved(run)
+        return report
 
     def search(self, query: str = "", **options: Unpack[SearchOptions]) -> SearchResult:
         """The moments that match the sentence, or an example, best first. SearchOptions explains each option.
@@ -190,7 +216,7 @@ class Archive:
         from momentsearch.rerank.training import Recipe
 
         recipe = Recipe(epochs or 2, 1.5e-3, seed=seed, device=choose_device(self.settings.encoder.device))
-        with writer_lock(self.home):
+        with self._catalog.sole_writer():
             given = [] if labels is None else self._labels(labels)
             return Adaptation(self.home, self._catalog, self._searcher, model, config, recipe).run(given, on_progress)
 
@@ -224,6 +250,12 @@ class Archive:
         from momentsearch.status import read_status
 
         return read_status(self._context, every_video=videos)
+
+    def problem_count(self) -> int:
+        """As many as `status().problems`, at a cost that does not grow with the archive."""
+        from momentsearch.status import last_runs, problems_of
+
+        return len(problems_of(*last_runs(self._context)))
 
     def audit(self, limit: int = 100, *, who: str | None = None, skip: int = 0) -> list[AuditLine]:
         """What was searched, viewed and exported through a server, the newest first."""
@@ -260,7 +292,7 @@ class Archive:
 
     def export_cut(self, cut: Cut, output: PathLike, *, overwrite: bool = False) -> Exported:
         target = typed_path(output)
-        check_target(self._searcher.snapshot(), target, (".mp4", ".m4a", ".m4v", ".mov"), overwrite=overwrite)
+        check_target(self._searcher.videos(), target, (".mp4", ".m4a", ".m4v", ".mov"), overwrite=overwrite)
         with self._context.exports.taken():
             cut.write(target)
         self._context.record("export", f"{cut.name}, {cut.duration_s:g} s from {cut.pieces[0].video.path}")
@@ -312,3 +344,14 @@ class Archive:
         from momentsearch.learning.labels import read_labels
 
         return read_labels(Path(path), self._searcher.snapshot().videos)
+
+
+def _made(home: PathLike | None) -> Path:
+    folder = typed_path(default_home() if home is None else home)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise MomentSearchError(
+            f"Cannot make the home folder {folder} ({error.strerror}); set MOMENTSEARCH_HOME to another."
+        ) from error
+    return folder

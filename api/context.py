@@ -3,18 +3,22 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from momentsearch.core.callers import OWNER, Caller
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.models import Models
 from momentsearch.playback import Playback, Slots
 from momentsearch.search.naming import video_at
+from momentsearch.search.saved import SavedSearches
 from momentsearch.search.searcher import Searcher
 from momentsearch.search.snapshot import Snapshot
 from momentsearch.store.audit import AuditLog
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.videos import Video
+
+if TYPE_CHECKING:
+    from momentsearch.indexer.run import Plan, Run
 
 PathLike = str | os.PathLike[str]
 
@@ -58,6 +62,15 @@ class Context:
     def video(self, video: PathLike | int) -> Video:
         snapshot = self.snapshot()
         return snapshot.video(video) if isinstance(video, int) else video_at(snapshot.videos, os.fspath(video))
+
+    def run(self, plan: "Plan") -> "Run":
+        from momentsearch.indexer.run import Run
+
+        return Run(self.home, self.catalog, self.settings, self.models, self.searcher.videos, plan)
+
+    def answer_saved(self, run: "Run") -> None:
+        with run.step("saved searches"):
+            run.report.new_for_saved = SavedSearches(self.catalog, self.searcher, OWNER).answer()
 
     def record(self, action: str, detail: str) -> None:
         if self.served:

@@ -88,12 +88,12 @@ def cut_from_camera(snapshot: Snapshot, camera: str, since: str | datetime, unti
     return Cut(sorted(pieces, key=_on_clock), _gaps(pieces, clock) + notes)
 
 
-def check_target(snapshot: Snapshot, target: Path, endings: tuple[str, ...], *, overwrite: bool) -> None:
+def check_target(videos: list[Video], target: Path, endings: tuple[str, ...], *, overwrite: bool) -> None:
     if target.suffix.lower() not in endings:
         raise UsageError(f"Give {target.name} the ending {endings[0]}.")
     if target.is_dir() or (target.exists() and not overwrite):
         raise UsageError(f"{target} exists; choose another name, or ask to overwrite it.")
-    if target.exists() and os.path.realpath(target) in (os.path.realpath(other.path) for other in snapshot.videos):
+    if target.exists() and os.path.realpath(target) in (os.path.realpath(other.path) for other in videos):
         raise UsageError(f"{target} is one of the archive's videos, which are never written to; choose another name.")
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,11 +13,13 @@ from momentsearch.encoders.encoder import prepared_folder
 from momentsearch.indexer.reading import samples_per_minute
 from momentsearch.store import nearest
 from momentsearch.store.clocks import unused_sections
-from momentsearch.store.lock import is_locked
 from momentsearch.store.rerankers import chosen, read_winners
-from momentsearch.store.tables import archive, folders, runs
+from momentsearch.store.runs import RunStatus, read_runs
+from momentsearch.store.tables import archive, folders
 from momentsearch.store.transcripts import Text, read_texts
 from momentsearch.store.videos import State
+from momentsearch.upkeep.nights import problems_in
+from momentsearch.upkeep.schedule import is_scheduled, next_night
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,16 +60,6 @@ class FolderStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class RunStatus:
-    started: str
-    ended: str | None
-    outcome: str
-    """running, done, partial, failed or interrupted"""
-    error: str | None
-    report: dict[str, Any] | None
-
-
-@dataclass(frozen=True, slots=True)
 class Status:
     home: str
     catalog: str
@@ -86,6 +77,14 @@ class Status:
     unused_settings: list[str]
     """Sections of config.toml for a camera or folder that the archive does not have."""
     last_run: RunStatus | None
+    last_night: RunStatus | None
+    next_night: str | None
+    scheduled: bool
+    """Whether a process is running that will start it."""
+    quiet_cameras: dict[str, str]
+    """Each camera that had stopped producing files at the last run, with the time of its last."""
+    problems: list[str]
+    """What someone should look at."""
     videos: list[VideoStatus]
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,14 +100,14 @@ def read_status(context: Context, *, every_video: bool) -> Status:
         kind, winner = chosen(read_winners(connection), settings.search.reranker)
         texts = read_texts(connection)
         remembered = [FolderStatus(row.path, row.offline) for row in connection.execute(sa.select(folders))]
-        run = connection.execute(sa.select(runs).order_by(runs.c.id.desc()).limit(1)).first()
     troubled = {text.video_id for text in texts.values() if text.error}
-    last_run, unused = (
-        _run_status(run, home) if run else None,
-        unused_sections(settings, [(v.path, v.camera) for v in videos]),
+    quiet: dict[str, str] = next(
+        (run.report.get("quiet_cameras", {}) for run in read_runs(catalog, 2) if run.report), {}
     )
+    last_run, last_night = last_runs(context)
+    unused = unused_sections(settings, [(video.path, video.camera) for video in videos])
     if caller.cameras:  # these speak of every camera
-        remembered, unused, last_run = [], [], last_run and replace(last_run, error=None, report=None)
+        remembered, unused = [], []
     device = runtimes.choose_device(settings.encoder.device)
     return Status(
         home=str(home) if caller.admin else "",
@@ -124,6 +123,11 @@ def read_status(context: Context, *, every_video: bool) -> Status:
         folders=remembered,
         unused_settings=unused,
         last_run=last_run,
+        last_night=last_night,
+        next_night=next_night(settings.night),
+        scheduled=is_scheduled(home),
+        quiet_cameras={camera: last for camera, last in quiet.items() if caller.sees(camera)},
+        problems=problems_of(last_run, last_night),
         videos=[
             VideoStatus(
                 id=video.id,
@@ -144,7 +148,18 @@ def read_status(context: Context, *, every_video: bool) -> Status:
     )
 
 
-def _run_status(run: sa.Row, home: Path) -> RunStatus:
-    outcome = "interrupted" if run.outcome == "running" and not is_locked(home) else run.outcome
-    started, ended = (at and at.astimezone().isoformat(timespec="seconds") for at in (run.started, run.ended))
-    return RunStatus(started, ended, outcome, run.error, run.report)
+def last_runs(context: Context) -> tuple[RunStatus | None, RunStatus | None]:
+    """The last of all, and the last night. Their details may name any camera."""
+    found = (next(iter(read_runs(context.catalog, 1, only_nights=nights)), None) for nights in (False, True))
+    last, night = (replace(run, error=None, report=None) if run and context.caller.cameras else run for run in found)
+    return last, night
+
+
+def problems_of(last: RunStatus | None, night: RunStatus | None) -> list[str]:
+    problems = [
+        f"The last {name}, of {run.started}, {'failed' if run.outcome == 'failed' else 'was interrupted'}"
+        + (f": {run.error}." if run.error else ".")
+        for name, run in {"run": last if last != night else None, "night": night}.items()
+        if run and run.outcome in ("failed", "interrupted")
+    ]
+    return problems + (problems_in(last.report) if last and last.report else [])

@@ -6,7 +6,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from momentsearch.core.errors import MomentSearchError, UsageError
@@ -42,6 +42,13 @@ def atomically(target: Path) -> Iterator[Path]:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         scratch.replace(target)
+        if os.name == "posix":  # else a power cut could lose the name after the catalog has come to rely on it
+            with suppress(OSError):  # not every file system can
+                folder = os.open(target.parent, os.O_RDONLY)
+                try:
+                    os.fsync(folder)
+                finally:
+                    os.close(folder)
     finally:
         remove(scratch)
 
@@ -67,14 +74,20 @@ def printable(text: str | Path) -> str:
 
 def digest(path: Path, *, size: int | None = None) -> str:
     """A 128-bit hash of the file, or of its first `size` bytes."""
+    return "".join(digest_in_steps(path, path.stat().st_size if size is None else size))
+
+
+def digest_in_steps(path: Path, size: int) -> Iterator[str]:
+    """An empty text for each 32 MB, and then the digest."""
     import xxhash
 
-    hashed, left = xxhash.xxh3_128(), path.stat().st_size if size is None else size
+    hashed = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while left and (block := file.read(min(left, 1 << 20))):
-            hashed.update(block)
-            left -= len(block)
-    return hashed.hexdigest()
+        for number, first in enumerate(range(0, size, 1 << 20), 1):
+            hashed.update(file.read(min(size - first, 1 << 20)))
+            if number % 32 == 0:
+                yield ""
+    yield hashed.hexdigest()
 
 
 def typed_path(given: str | os.PathLike[str]) -> Path:

@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Iterator
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,6 +15,7 @@ from momentsearch.core.clock import zone_named
 from momentsearch.core.errors import UsageError
 from momentsearch.core.files import read_text
 from momentsearch.core.recorders import compile_pattern
+from momentsearch.core.timetable import Timetable
 
 RerankerName = Literal["auto", "acrn", "lnet", "none"]
 Screen = Literal["auto", "always", "never"]
@@ -68,6 +70,33 @@ class ServeSettings(Section):
     audit_days: int = Field(default=365, ge=1, le=36500)
 
 
+def _as_text(given: object) -> object:
+    """TOML reads an unquoted 02:30:00 as a time, and people write false for off."""
+    return given.isoformat() if isinstance(given, time) else "" if given in (False, "off", "never") else given
+
+
+class NightSettings(Section):
+    at: Annotated[str, BeforeValidator(_as_text)] = "02:30"
+    stop_by: Annotated[str, BeforeValidator(_as_text)] = ""
+    timezone: str = ""
+    train: bool = True
+    webhook: str = Field(default="", pattern="^$|^https?://")
+
+    @model_validator(mode="after")
+    def check(self) -> Self:
+        zone_named(self.timezone)
+        for text in filter(None, (self.at, self.stop_by)):
+            Timetable(text)
+        return self
+
+
+class RetentionSettings(Section):
+    keep_days: float = Field(default=0, ge=0)
+    grace_days: float = Field(default=30, ge=0, le=36500)
+    outage_share: float = Field(default=0.5, gt=0, le=1)
+    quiet_hours: float = Field(default=26, ge=0)
+
+
 class SourceSettings(Section):
     """For one camera, or for all below one folder."""
 
@@ -76,6 +105,8 @@ class SourceSettings(Section):
     pattern: str = ""
     speech: bool = True
     screen: Screen = "auto"
+    keep_days: float = Field(default=0, ge=0)
+    quiet_hours: float = Field(default=26, ge=0)
     ignore: tuple[Annotated[Box, BeforeValidator(parse_box)], ...] = ()
 
     @model_validator(mode="after")
@@ -93,6 +124,8 @@ class Settings(Section):
     words: WordSettings = Field(default_factory=WordSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
+    night: NightSettings = Field(default_factory=NightSettings)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)
     cameras: dict[str, SourceSettings] = {}
     folders: dict[str, SourceSettings] = {}
 

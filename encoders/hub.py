@@ -23,6 +23,10 @@ def named_from(home: Path, name: str) -> str:
     return str(folder) if folder.is_dir() else name
 
 
+def at_hand(name: str) -> bool:
+    return Path(name).is_dir() or (model_cache() / "downloaded" / _key(name)).exists()
+
+
 def locate(name: str, setting: str) -> Path:
     """The folder with the model's files. The network is used only when they are not here yet."""
     if (folder := Path(name)).is_dir():
@@ -33,7 +37,7 @@ def locate(name: str, setting: str) -> Path:
 
     try:
         config = hub.try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str) and (model_cache() / "downloaded" / _key(name)).exists():
+        if isinstance(config, str) and at_hand(name):
             return Path(config).parent
         log.info("Fetching the model %s; this happens once.", name)
         hub.logging.set_verbosity_error()

@@ -28,13 +28,19 @@ class Runtime(Protocol):
 
 
 def core_count() -> int:
+    if (given := os.environ.get("MOMENTSEARCH_CORES", "")).isdecimal() and int(given):
+        return int(given)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_gpu_driver() -> bool:
+    return bool(shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists())
 
 
 @cache
 def choose_device(wanted: str) -> str:
     # Importing torch takes seconds, so first look for a driver.
-    if wanted != "cpu" and (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+    if wanted != "cpu" and has_gpu_driver():
         import torch
 
         if torch.cuda.is_available():
@@ -86,7 +92,7 @@ class OpenVinoRuntime:
     def load(self, tower: Tower) -> None:
         with _OPENVINO_LOADING:
             if tower not in self._compiled:
-                streams: dict[str, Any] = {"NUM_STREAMS": core_count(), "PERFORMANCE_HINT": "THROUGHPUT"}
+                streams: dict[str, Any] = {"NUM_STREAMS": core_count(), "INFERENCE_NUM_THREADS": core_count()}
                 options = streams if tower == "picture" else {}
                 self._compiled[tower] = compile_for_cpu(self._prepared / f"{tower}.xml", **options)
 

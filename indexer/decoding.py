@@ -14,6 +14,7 @@ from av.container import InputContainer
 
 from momentsearch.core.errors import MediaError, first_line
 from momentsearch.core.facts import Facts
+from momentsearch.core.files import digest_in_steps
 from momentsearch.core.samples import CHUNK_S
 from momentsearch.indexer.sampling import Batch, Sampler, Sampling
 from momentsearch.media.container import browser_type, created, open_media, picture_stream, sound_stream, text_streams
@@ -29,7 +30,6 @@ _RESUME_LEAD_S = 30.0
 class Job:
     path: Path
     sampling: Sampling
-    threads: int = 1
     from_s: float = 0.0
     so_far: Facts | None = None
 
@@ -52,19 +52,31 @@ class ChunkEnd:
 Message = Batch | Position | ChunkEnd
 
 
-def decode(job: Job) -> Iterator[Message]:
+def missing_codecs() -> Iterator[str]:
+    yield from (name for name in ("h264", "hevc", "libx264", "aac") if name not in av.codecs_available)
+
+
+def hash_file(path: str, size: int) -> Iterator[str]:
+    """Empty signs of life, and then the digest."""
+    try:
+        yield from digest_in_steps(Path(path), size)
+    except OSError as error:
+        raise MediaError(f"The file cannot be read: {error.strerror}.") from error
+
+
+def decode(job: Job, threads: int) -> Iterator[Message]:
     with open_media(job.path) as container:
         stream = picture_stream(container)
         if stream is not None:
+            if stream.cctx is None:
+                raise MediaError("This FFmpeg has no decoder for the file's picture; convert it to H.264.")
+            stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
             yield from _decode_pictures(job, container, stream)
         else:
             yield from _measure_sound(container)
 
 
 def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream) -> Iterator[Message]:
-    if stream.cctx is None:
-        raise MediaError("This FFmpeg has no decoder for the file's picture; convert it to H.264.")
-    stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", job.threads
     earlier, size = job.so_far, (0, 0)
     reader = Reader(container, stream, earlier.origin_s if earlier and earlier.regular else None)
     if earlier and earlier.regular and job.from_s > _RESUME_LEAD_S:

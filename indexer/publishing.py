@@ -19,18 +19,24 @@ from momentsearch.store.catalog import Catalog
 from momentsearch.store.features import DamagedStore, Features
 from momentsearch.store.shards import Shard, shard_folder
 from momentsearch.store.tables import archive, contents, folders, placements, saved_moments, verdicts, videos
-from momentsearch.store.transcripts import words_folder
 
 
 class Publisher:
     def __init__(self, home: Path, catalog: Catalog, encoder: Encoder, report: IndexReport) -> None:
         self._home, self._catalog, self._encoder, self._report = home, catalog, encoder, report
         self._ours = placements.c.encoder_id == encoder.id
+        self._moved_from: set[int] = set()
 
     def publish(self, reads: Sequence[Read]) -> None:
         if not reads:
             return
         with self._catalog.writing() as connection:
+            # Left by a run that was killed before it published. With new ids, they count as new footage.
+            unheld = (
+                ~sa.exists().where(videos.c.content_id == contents.c.id),
+                ~sa.exists().where(placements.c.content_id == contents.c.id),
+            )
+            connection.execute(contents.delete().where(contents.c.digest.in_([read.digest for read in reads]), *unheld))
             ids = {read.digest: self._content_id(connection, read) for read in reads}
             placed = sa.select(placements.c.content_id).where(self._ours, placements.c.content_id.in_(ids.values()))
             already = set(connection.scalars(placed))
@@ -54,14 +60,6 @@ class Publisher:
         self._report.failed += 1
         self._report.failures[task.entry.path] = failed.cause
 
-    def mark_missing(self, vanished: dict[int, str]) -> None:
-        if vanished:
-            with self._catalog.publishing() as connection:
-                for video_id, path in vanished.items():  # one that has moved has another path by now
-                    change = videos.update().where(videos.c.id == video_id, videos.c.path == path)
-                    gone = change.values(state="missing", error=None, state_since=datetime.now(UTC))
-                    self._report.missing += connection.execute(gone).rowcount
-
     def switch_encoder(self) -> None:
         """The new encoder's index takes over once it holds every video that can be read now."""
         lacking = ~sa.exists().where(placements.c.content_id == videos.c.content_id, self._ours)
@@ -79,7 +77,7 @@ class Publisher:
             connection.execute(placements.delete().where(~self._ours))
 
     def compact(self) -> None:
-        """Rebuilds shards that are damaged or half dead, and merges those of like size, so their count stays low."""
+        """Rebuilds shards that are damaged or hold erased footage, and merges those of like size."""
         while shards := self._worth_rebuilding():
             with self._catalog.reading() as connection:
                 query = sa.select(contents.c.id, contents.c.digest).join(placements)
@@ -90,34 +88,24 @@ class Publisher:
                 connection.execute(placements.delete().where(placements.c.shard.in_(shards)))
                 self._place(connection, members, shard)
 
-    def drop_replaced(self) -> None:
-        """Lets go of the footage that no video holds any more, as when a recorder has reused a name."""
-        held = sa.select(videos.c.content_id).where(videos.c.content_id.is_not(None))
-        with self._catalog.writing() as connection:
-            digests = connection.scalars(sa.select(contents.c.digest).where(contents.c.id.not_in(held))).all()
-            connection.execute(placements.delete().where(placements.c.content_id.not_in(held)))
-        for digest in digests:
-            remove(Features(self._home, self._encoder.id, digest).folder)
-            remove(words_folder(self._home, digest))
-
     def sweep(self) -> None:
-        """Deletes the shards that nothing names, and forgets a folder whose videos have all moved away."""
-        with self._catalog.writing() as connection:
-            # Left by a run that was killed before it published. Read again, they count as new footage.
-            cited = sa.union(
-                sa.select(placements.c.content_id),
-                sa.select(videos.c.content_id).where(videos.c.content_id.is_not(None)),
-            )
-            connection.execute(contents.delete().where(contents.c.id.not_in(cited)))
+        """Deletes the shards that nothing names."""
+        with self._catalog.reading() as connection:
             live = set(connection.scalars(sa.select(placements.c.shard).distinct()))
-            unused = ~sa.exists().where(videos.c.folder_id == folders.c.id)
-            for path in connection.scalars(sa.select(folders.c.path).where(unused)).all():
-                self._report.offline.pop(path, None)
-                if not Path(path).exists():
-                    connection.execute(folders.delete().where(folders.c.path == path))
         for folder in (self._home / "index").glob("*"):
             if folder.name not in live:
                 remove(folder)
+
+    def forget_empty_folders(self) -> None:
+        """Those that are gone, and whose videos have all moved away in this run."""
+        if not self._moved_from:
+            return
+        unused = folders.c.id.in_(self._moved_from), ~sa.exists().where(videos.c.folder_id == folders.c.id)
+        with self._catalog.publishing() as connection:
+            for path in connection.scalars(sa.select(folders.c.path).where(*unused)).all():
+                self._report.offline.pop(path, None)
+                own = folders.update().values(offline=None) if os.path.exists(path) else folders.delete()  # noqa: PTH110
+                connection.execute(own.where(folders.c.path == path))
 
     def _worth_rebuilding(self) -> list[str]:
         with self._catalog.reading() as connection:
@@ -129,7 +117,7 @@ class Publisher:
                 arrays = Shard(shard_folder(self._home, name)).arrays
             except DamagedStore:
                 return [name]
-            if count <= len(arrays.contents) / 2:
+            if count < len(arrays.contents):
                 return [name]
             sizes[name] = len(arrays.records)
         return next_merge(sizes)
@@ -137,12 +125,9 @@ class Publisher:
     def _intact(self, digest: str) -> bool:
         """Damaged features are dropped, and the video is then read again."""
         features = Features(self._home, self._encoder.id, digest)
-        try:
-            features.samples()
-        except DamagedStore:
+        if not (whole := features.is_whole()):
             remove(features.folder)
-            return False
-        return True
+        return whole
 
     def _build(self, digests: dict[int, str]) -> str | None:
         if not digests:
@@ -181,6 +166,7 @@ class Publisher:
         stand_in = videos.delete().where(videos.c.id == task.video_id).returning(videos.c.folder_id)
         folder_id = connection.execute(stand_in).scalar_one()
         report.moved += 1
+        self._moved_from.add(connection.execute(sa.select(videos.c.folder_id).filter_by(id=moved)).scalar_one())
         _set_state(connection, moved, "indexed", path=task.entry.path, folder_id=folder_id, **values)
 
 

@@ -1,27 +1,29 @@
 """Reads many files at once, each into the feature store."""
 
+import logging
 import queue
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
-from momentsearch.core.errors import MediaError
+from momentsearch.core.errors import MediaError, MomentSearchError
 from momentsearch.core.facts import Facts
-from momentsearch.core.files import digest, remove
+from momentsearch.core.files import remove, signature_of
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
-from momentsearch.encoders.runtimes import choose_device, core_count, cpu_precision
-from momentsearch.indexer.decoder import Decoder
+from momentsearch.encoders.runtimes import choose_device, cpu_precision
 from momentsearch.indexer.decoding import Job, Position
 from momentsearch.indexer.sampling import Sampling
 from momentsearch.indexer.scan import Entry
 from momentsearch.indexer.survey import Task
-from momentsearch.indexer.worker import extract
+from momentsearch.indexer.worker import Worker, WorkerLost
 from momentsearch.store.clocks import Clocks
 from momentsearch.store.features import DamagedStore, Features
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,92 +53,96 @@ Event = Advanced | Read | Failed
 
 
 class Lanes:
-    """Threads that each drive one decoder and share the encoder."""
+    """Threads that each drive one worker, and store what it gives."""
 
-    def __init__(self, home: Path, settings: Settings, encoder: Encoder, tasks: Sequence[Task]) -> None:
-        self._home, self._encoder, self._tasks = home, encoder, tasks
-        count = min(settings.index.decoders or core_count(), len(tasks))
-        self._decoders = [Decoder(settings.index.decoder_timeout_s) for _ in range(count)]
-        self._threads_each = max(1, core_count() // max(count, 1))
+    def __init__(self, home: Path, settings: Settings, encoder: Encoder, workers: Sequence[Worker]) -> None:
+        self._home, self._encoder, self._workers = home, encoder, workers
         self._sampling = Sampling(encoder.card.picture_size, samples_per_minute(settings))
         self._clocks = Clocks(settings)
-        self._waiting: queue.SimpleQueue[Task] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._events: queue.SimpleQueue[Event | BaseException] = queue.SimpleQueue()
-        self._content_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._stopping = threading.Event()
+        self._content_locks: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._lock, self._stopping = threading.Lock(), threading.Event()
 
-    def events(self) -> Generator[Event, None, None]:
+    def events(self, tasks: Sequence[Task]) -> Generator[Event, None, None]:
         """Ends when every task is read or has failed. Closing it early stops the work."""
-        for task in self._tasks:
+        for task in tasks:
             self._waiting.put(task)
-        threads = [threading.Thread(target=self._work, args=[decoder], daemon=True) for decoder in self._decoders]
+        threads = [threading.Thread(target=self._work, args=[worker], daemon=True) for worker in self._workers]
         for thread in threads:
             thread.start()
         try:
-            left = len(self._tasks)
+            left, lanes = len(tasks), len(threads)
             while left:
-                if isinstance(event := self._events.get(), BaseException):
+                if isinstance(event := self._events.get(), WorkerLost):
+                    log.warning("A worker was lost (%s); the others take its file.", event)
+                    if not (lanes := lanes - 1):
+                        raise MomentSearchError("Every worker was lost; check the cluster, and run again.")
+                elif isinstance(event, BaseException):
                     raise event
-                left -= not isinstance(event, Advanced)
-                yield event
+                else:
+                    left -= not isinstance(event, Advanced)
+                    yield event
         finally:
             self._stopping.set()
-            for decoder in self._decoders:
-                decoder.close()
+            for worker in self._workers:
+                self._waiting.put(None)
+                worker.close()
             for thread in threads:
                 thread.join()
 
-    def _work(self, decoder: Decoder) -> None:
-        with suppress(queue.Empty), closing(decoder):
-            while not self._stopping.is_set():
-                task = self._waiting.get_nowait()
+    def _work(self, worker: Worker) -> None:
+        with closing(worker):
+            while (task := self._waiting.get()) and not self._stopping.is_set():
                 try:
-                    self._events.put(self._read(task, decoder))
+                    self._events.put(self._read(task, worker))
                 except MediaError as error:
                     self._events.put(Failed(task, str(error)))
                 except BaseException as error:
-                    self._events.put(error)
+                    self._waiting.put(task)
+                    return self._events.put(error)
 
-    def _read(self, task: Task, decoder: Decoder) -> Read:
-        entry = task.entry
-        if not entry.size:
+    def _read(self, task: Task, worker: Worker) -> Read:
+        path, size, known = task.entry.path, task.entry.size, task.known_digest
+        if not size:
             raise MediaError("The file is empty.")
-        content = task.known_digest if task.untouched and task.known_digest else _reading(_digest, entry)
-        grew = (
-            0 < task.known_size < entry.size
-            and _reading(_digest, replace(entry, size=task.known_size)) == task.known_digest
-        )
-        with self._content_locks[content]:  # of two copies, the second finds the work done
+        content = known if task.untouched and known else worker.digest(path, size)
+        grew = 0 < task.known_size < size and worker.digest(path, task.known_size) == known
+        with self._lock:
+            turn = self._content_locks.setdefault(content, threading.Semaphore())
+        with turn:  # of two copies, the second finds the work done
             features = Features(self._home, self._encoder.id, content)
             try:
-                if grew and task.known_digest:
-                    features.continue_from(Features(self._home, self._encoder.id, task.known_digest))
+                if grew and known:
+                    features.continue_from(Features(self._home, self._encoder.id, known))
                 facts, covered_s, complete = features.progress()
             except DamagedStore:
                 remove(features.folder)
                 facts, covered_s, complete = features.progress()
             if not complete:
-                sampling = replace(self._sampling, ignore=self._clocks.setup(entry.path, task.folder, None).ignore)
-                job = Job(Path(entry.path), sampling, self._threads_each, covered_s, facts)
-                facts = self._extract(task, job, decoder, features)
-                if _reading(_signature, entry) != entry.signature and _reading(_digest, entry) != content:
-                    remove(features.folder)
-                    raise MediaError("The file was rewritten while it was being read; the next run takes it again.")
+                sampling = replace(self._sampling, ignore=self._clocks.setup(path, task.folder, None).ignore)
+                facts = self._extract(task, Job(Path(path), sampling, covered_s, facts), worker, features, content)
         assert facts is not None
         return Read(task, content, facts, grew)
 
-    def _extract(self, task: Task, job: Job, decoder: Decoder, features: Features) -> Facts:
-        covered_s = job.from_s
-        for item in extract(job, decoder, self._encoder):
+    def _extract(self, task: Task, job: Job, worker: Worker, features: Features, content: str) -> Facts:
+        covered_s, entry = job.from_s, task.entry
+        for item in worker.extract(job):
             if self._stopping.is_set():
                 raise MediaError("The run was stopped.")
             if isinstance(item, Position):
                 self._events.put(Advanced(task, min(item.time_s / (item.expected_s or float("inf")), 1)))
-            else:
-                end = item.end
-                features.append(item.samples, end.facts, covered_s=end.covered_s, last=end.last)
+            elif not (end := item.end).last:
+                features.append(item.samples, end.facts, covered_s=end.covered_s, last=False)
                 self._events.put(Advanced(task, 0, end.covered_s - covered_s, item.pictures_embedded))
                 covered_s = end.covered_s
+            else:
+                last = item
+        if _signature(entry) != entry.signature and worker.digest(entry.path, entry.size) != content:
+            remove(features.folder)
+            raise MediaError("The file was rewritten while it was being read; the next run takes it again.")
+        features.append(last.samples, end.facts, covered_s=end.covered_s, last=True)
+        self._events.put(Advanced(task, 0, end.covered_s - covered_s, last.pictures_embedded))
         return end.facts
 
 
@@ -147,17 +153,9 @@ def samples_per_minute(settings: Settings) -> int:
     return 30 if choose_device(settings.encoder.device) == "cuda" or cpu_precision() != "f32" else 20
 
 
-def _digest(entry: Entry) -> str:
-    return digest(Path(entry.path), size=entry.size)
-
-
 def _signature(entry: Entry) -> str:
-    return Entry.of(entry.path, Path(entry.path).stat()).signature
-
-
-def _reading(read: Callable[[Entry], str], entry: Entry) -> str:
     """A source that cannot be read fails alone, whereas an OSError from the home folder ends the run."""
     try:
-        return read(entry)
+        return signature_of(Path(entry.path).stat())
     except OSError as error:
         raise MediaError(f"The file cannot be read: {error.strerror}.") from error

@@ -3,6 +3,10 @@
 from dataclasses import dataclass, field
 
 
+class TimeIsUp(Exception):
+    """A run has reached its time to stop. What it has done is published."""
+
+
 @dataclass(frozen=True, slots=True)
 class Progress:
     files_done: int
@@ -25,6 +29,10 @@ class IndexReport:
     failed: int = 0
     set_aside: int = 0
     """Not tried, since they failed in three runs and have not changed."""
+    erased: int = 0
+    """Videos that were past their retention, or missing for longer than the grace period."""
+    left: int = 0
+    """Files that it did not get to before its time to stop."""
     frames_encoded: int = 0
     transcripts: int = 0
     footage_s: float = 0.0
@@ -39,7 +47,13 @@ class IndexReport:
     """Each folder that could not be read, with the cause."""
     new_for_saved: dict[str, int] = field(default_factory=dict)
     """How many moments each saved search gained."""
+    quiet_cameras: dict[str, str] = field(default_factory=dict)
+    """Each camera that has stopped producing files, with the time of its last."""
+    training: str | None = None
+    """What came of it, if a night trained the reranker."""
+    trained_on: list[float] | None = None
+    steps_s: dict[str, float] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
-        return not self.failures and not self.offline
+        return not self.failures and not self.offline and not self.left

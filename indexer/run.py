@@ -1,32 +1,50 @@
-"""One run: survey the folders, read what is new, and publish as it goes."""
+"""One run: survey the folders, read what is new, publish as it goes, and erase what is past keeping."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
-from datetime import UTC, datetime
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from momentsearch.core.clock import zone_named
-from momentsearch.core.errors import MomentSearchError, first_line
+from momentsearch.core.errors import MomentSearchError
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.encoders.models import Models
-from momentsearch.encoders.preparing import loading_s
+from momentsearch.encoders.preparing import loading, loading_s
+from momentsearch.encoders.runtimes import core_count
+from momentsearch.indexer.erasing import erase_strays, erase_unheld, erase_videos, past_keeping
 from momentsearch.indexer.publishing import Publisher
+from momentsearch.indexer.quiet import quiet_cameras
 from momentsearch.indexer.reading import Advanced, Failed, Lanes, Read
-from momentsearch.indexer.report import IndexReport, Progress
-from momentsearch.indexer.survey import Task, remember, survey
+from momentsearch.indexer.report import IndexReport, Progress, TimeIsUp
+from momentsearch.indexer.survey import Surveyor, Task, remember
+from momentsearch.indexer.vanishing import settle_vanished
 from momentsearch.indexer.word_publishing import WordPublisher
 from momentsearch.indexer.word_stage import WordStage
+from momentsearch.indexer.worker import Worker, local_workers
 from momentsearch.store.catalog import Catalog
-from momentsearch.store.lock import writer_lock
-from momentsearch.store.tables import archive, folders, runs
+from momentsearch.store.runs import on_record
+from momentsearch.store.tables import archive, folders, runs, videos
+from momentsearch.store.videos import Video
 
 _PUBLISH_EVERY_S = 30.0
 _PUBLISH_EVERY_FILES = 2000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    folders: Sequence[Path] = ()
+    timezone: str | None = None
+    retry: bool = False
+    accept_missing: bool = False
+    stop_at: float | None = None
+    """In seconds since 1970."""
+    ray: str | None = None
+    night: str | None = None
+    on_progress: Callable[[Progress], None] | None = None
 
 
 class Run:
@@ -36,63 +54,124 @@ class Run:
         catalog: Catalog,
         settings: Settings,
         models: Models,
-        on_progress: Callable[[Progress], None] | None,
+        get_videos: Callable[[], list[Video]],
+        plan: Plan,
     ) -> None:
         self._home, self._catalog, self._settings, self._models = home, catalog, settings, models
-        self._on_progress = on_progress or (lambda progress: None)
-        self.report = IndexReport()
+        self._get_videos, self._plan, self.report = get_videos, plan, IndexReport()
+        self._words = WordPublisher(home, catalog, models, settings.words.text_model, self.report)
 
-    def index(
-        self,
-        given: Sequence[Path],
-        answer_saved: Callable[[], dict[str, int]],
-        *,
-        timezone: str | None,
-        retry: bool,
-    ) -> IndexReport:
-        if timezone is not None:
-            zone_named(timezone)
-        with writer_lock(self._home):
-            folder_ids = remember(self._catalog, given, timezone)
-            with self._on_record():
-                encoder = self._models.encoder(self._settings.encoder.model)
-                started = time.perf_counter() - loading_s()
-                publisher = Publisher(self._home, self._catalog, encoder, self.report)
-                publisher.compact()
-                publisher.sweep()
-                found = survey(self._catalog, self._home, self._scope(folder_ids, encoder), encoder.id, retry=retry)
-                self.report.unchanged, self.report.set_aside = found.unchanged, found.set_aside
-                self.report.offline = found.offline
-                if found.tasks:
-                    encoder.prepare_for_indexing()
-                    self._read(found.tasks, encoder, publisher)
-                publisher.mark_missing(found.vanished)
-                publisher.drop_replaced()
-                publisher.switch_encoder()
-                publisher.compact()
-                publisher.sweep()
-                worded = WordPublisher(
-                    self._home, self._catalog, self._models, self._settings.words.text_model, self.report
+    @contextmanager
+    def recorded(self) -> Iterator[IndexReport]:
+        """Indexes. What the block then does is part of the run, and of its outcome."""
+        if self._plan.timezone is not None:
+            zone_named(self._plan.timezone)
+        with self._catalog.sole_writer():
+            folder_ids = remember(self._catalog, self._plan.folders, self._plan.timezone)
+            with on_record(self._catalog, self.report, self._plan.night):
+                try:
+                    self._index(folder_ids)
+                    yield self.report
+                except OSError as error:
+                    cause = f"Cannot write to {self._home} ({error.strerror or error}); make room there and run again."
+                    raise MomentSearchError(cause) from error
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        started = time.perf_counter() - loading_s()
+        yield
+        taken_s = self.report.steps_s.get(name, 0) + time.perf_counter() - loading_s() - started
+        self.report.steps_s[name] = round(taken_s, 3)
+
+    def check_time(self) -> None:
+        if self._plan.stop_at is not None and time.time() >= self._plan.stop_at:
+            raise TimeIsUp
+
+    def _index(self, folder_ids: Sequence[int]) -> None:
+        plan, report, retention = self._plan, self.report, self._settings.retention
+        encoder = self._models.encoder(self._settings.encoder.model)
+        publisher = Publisher(self._home, self._catalog, encoder, report)
+        with self.step("compact"):
+            self._compact(publisher)
+        with self.step("survey"), self._catalog.reading() as connection:
+            # A new encoder has to see every folder before it can take over.
+            if (answering := connection.scalar(sa.select(archive.c.encoder_id))) not in (None, encoder.id):
+                folder_ids = connection.scalars(sa.select(folders.c.id)).all()
+            known_up_to = connection.scalar(sa.select(sa.func.max(videos.c.id))) or 0
+            first_run = connection.execute(sa.select(runs.c.started).order_by(runs.c.id).limit(1)).scalar_one()
+        with self.step("survey"):
+            surveyor = Surveyor(
+                self._catalog,
+                self._home,
+                self._settings,
+                encoder.id,
+                retry=plan.retry,
+                accept_missing=plan.accept_missing,
+            )
+            found = surveyor.survey(folder_ids)
+        report.unchanged, report.set_aside, report.offline = found.unchanged, found.set_aside, found.offline
+        with self.step("pictures"):
+            if found.tasks:
+                self._read(found.tasks, encoder, publisher)
+            if not report.left:  # else what has vanished may have moved to a file that is not read yet
+                share = 1 if plan.accept_missing else retention.outage_share
+                settle_vanished(self._catalog, found.vanished, known_up_to, share, report)
+            publisher.forget_empty_folders()
+            publisher.switch_encoder()
+        with self.step("words"):
+            if not report.left:
+                stage = WordStage(self._home, self._catalog, self._settings, self._words, report)
+                stage.run(found, self._get_videos(), encoder, self._advance, retry=plan.retry)
+        with self.step("retention"):
+            report.erased = len(past := past_keeping(self._catalog, self._get_videos(), retention.grace_days))
+            erase_videos(self._catalog, past, keep_out=False)
+            if not report.left:
+                erase_unheld(self._home, self._catalog)
+            erase_strays(self._home, self._catalog, (answering, encoder.id), retention.grace_days)
+            report.quiet_cameras = quiet_cameras(self._get_videos(), first_run.timestamp(), time.time())
+        with self.step("compact"):
+            self._compact(publisher)
+        report.seconds = round(sum(report.steps_s.values()), 3)
+
+    def _compact(self, publisher: Publisher) -> None:
+        for one in publisher, self._words:
+            one.compact()
+            one.sweep()
+
+    def _advance(self, progress: Progress) -> None:
+        if self._plan.on_progress:
+            self._plan.on_progress(progress)
+        self.check_time()
+
+    @contextmanager
+    def _workers(self, encoder: Encoder, files: int) -> Iterator[Sequence[Worker]]:
+        index, workers = self._settings.index, list[Worker]()
+        with ExitStack() as cluster:
+            if self._plan.ray:
+                from momentsearch.indexer.cluster import ray_workers
+
+                with loading():
+                    device = self._settings.encoder.device
+                    workers += cluster.enter_context(
+                        ray_workers(self._plan.ray, encoder, device, index.decoder_timeout_s, files)
+                    )
+            else:
+                workers += local_workers(
+                    encoder, index.decoder_timeout_s, min(index.decoders or core_count(), files), core_count()
                 )
-                words = WordStage(self._home, self._catalog, self._settings, worded, self.report)
-                words.run(found, encoder, self._on_progress, retry=retry)
-                self.report.seconds = round(time.perf_counter() - loading_s() - started, 3)
-                self.report.new_for_saved = answer_saved()
-        return self.report
-
-    def _scope(self, folder_ids: Sequence[int], encoder: Encoder) -> Sequence[int]:
-        """A new encoder has to see every folder before it can take over."""
-        with self._catalog.reading() as connection:
-            if connection.scalar(sa.select(archive.c.encoder_id)) in (None, encoder.id):
-                return folder_ids
-            return connection.scalars(sa.select(folders.c.id)).all()
+            yield workers
 
     def _read(self, tasks: list[Task], encoder: Encoder, publisher: Publisher) -> None:
         report, total_bytes = self.report, sum(task.entry.size for task in tasks) or 1
         ready: list[Read] = []
         fractions: dict[Task, float] = {}
-        files_done, bytes_done, due = 0, 0.0, time.monotonic() + _PUBLISH_EVERY_S / 6
-        with closing(Lanes(self._home, self._settings, encoder, tasks).events()) as events:
+        files_done, bytes_done = 0, 0.0
+        with (
+            self._workers(encoder, len(tasks)) as workers,
+            closing(Lanes(self._home, self._settings, encoder, workers).events(tasks)) as events,
+            suppress(TimeIsUp),
+        ):
+            due = time.monotonic() + _PUBLISH_EVERY_S / 6
             for event in events:
                 before = fractions.pop(event.task, 0.0)
                 if isinstance(event, Advanced):
@@ -104,34 +183,10 @@ class Run:
                     publisher.fail(event) if isinstance(event, Failed) else ready.append(event)
                 bytes_done += (now - before) * event.task.entry.size
                 fraction = min(bytes_done / total_bytes, 1)
-                self._on_progress(Progress(files_done, len(tasks), fraction, report.footage_s, event.task.entry.path))
+                self._advance(Progress(files_done, len(tasks), fraction, report.footage_s, event.task.entry.path))
                 if ready and (time.monotonic() > due or len(ready) >= _PUBLISH_EVERY_FILES):
                     publisher.publish(ready)
-                    publisher.compact()
-                    publisher.sweep()
+                    self._compact(publisher)
                     ready, due = [], time.monotonic() + _PUBLISH_EVERY_S
         publisher.publish(ready)
-
-    @contextmanager
-    def _on_record(self) -> Iterator[None]:
-        with self._catalog.writing() as connection:
-            # We hold the lock, so whatever still claims to be running was killed.
-            connection.execute(runs.update().where(runs.c.outcome == "running").values(outcome="interrupted"))
-            begin = runs.insert().values(started=datetime.now(UTC), outcome="running")
-            run_id = connection.execute(begin.returning(runs.c.id)).scalar_one()
-
-        def end(outcome: str, error: str | None = None) -> None:
-            values = dict(ended=datetime.now(UTC), outcome=outcome, error=error, report=asdict(self.report))
-            with self._catalog.writing() as connection:
-                connection.execute(runs.update().where(runs.c.id == run_id).values(values))
-
-        try:
-            yield
-        except BaseException as error:
-            if isinstance(error, OSError):
-                cause = f"Cannot write to {self._home} ({error.strerror or error}); make room there and run again."
-                error = MomentSearchError(cause)
-            with suppress(MomentSearchError):
-                end("failed" if isinstance(error, Exception) else "interrupted", first_line(error))
-            raise error
-        end("done" if self.report.complete else "partial")
+        report.left = len(tasks) - files_done

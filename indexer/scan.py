@@ -2,8 +2,10 @@
 
 import os
 import stat
+import threading
 from collections import deque
 from collections.abc import Collection
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,11 +38,31 @@ class Listing:
     subtitles: list[Entry] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """Folders that could not be listed and links that lead nowhere, each with the cause."""
+    steps: int = 0
 
 
-def scan(root: str, *, leave_out: Collection[Path]) -> Listing:
-    listing, waiting = Listing(), deque([root])
-    seen = {_identity(path) for path in leave_out if path.exists()}
+def scan(root: str, *, leave_out: Collection[Path], timeout_s: float) -> Listing:
+    """A dead network mount never answers, so the listing is given up once it makes no progress."""
+    listing, done, steps = Listing(), Future[None](), -1
+
+    def work() -> None:
+        try:
+            _list_into(listing, root, leave_out)
+            done.set_result(None)
+        except BaseException as error:
+            done.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    while steps != (steps := listing.steps):
+        if wait([done], timeout_s).done:
+            done.result()
+            return listing
+    return Listing(unreadable={root: f"It did not answer for {timeout_s:g} s"})
+
+
+def _list_into(listing: Listing, root: str, leave_out: Collection[Path]) -> None:
+    waiting = deque([root])
+    seen = {_identity(path) for path in leave_out if os.path.exists(path)}  # noqa: PTH110 - Path.exists raises on a stale mount
     while waiting:
         folder = waiting.pop()
         try:
@@ -55,7 +77,7 @@ def scan(root: str, *, leave_out: Collection[Path]) -> Listing:
         if folder != root and any(item.name == "archive-id" for item in items):
             continue  # the home of some archive, with its clips
         for item in items:
-            name = item.name.lower()
+            name, listing.steps = item.name.lower(), listing.steps + 1
             if name.startswith(".") or name in _SYSTEM_FOLDERS:
                 continue
             try:
@@ -70,7 +92,6 @@ def scan(root: str, *, leave_out: Collection[Path]) -> Listing:
                 listing.entries.append(Entry.of(item.path, status))
             elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in DEMUXERS:
                 listing.subtitles.append(Entry.of(item.path, status))
-    return listing
 
 
 def _identity(folder: str | Path) -> tuple[int, int | str]:

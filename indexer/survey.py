@@ -1,6 +1,7 @@
 """Compares the folders with the catalog, to find what a run has to read and what is gone."""
 
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,9 +12,10 @@ import sqlalchemy as sa
 from momentsearch.core.errors import UsageError
 from momentsearch.core.files import typed_path
 from momentsearch.core.places import model_cache
+from momentsearch.core.settings import Settings
 from momentsearch.indexer.scan import Entry, Listing, scan
 from momentsearch.store.catalog import Catalog
-from momentsearch.store.clocks import is_within
+from momentsearch.store.clocks import Clocks, is_within
 from momentsearch.store.tables import contents, folders, placements, videos
 
 MOST_FAILURES = 3
@@ -74,69 +76,105 @@ def remember(catalog: Catalog, given: Sequence[Path], timezone: str | None) -> l
     return sorted(chosen)
 
 
-def survey(catalog: Catalog, home: Path, folder_ids: Sequence[int], encoder_id: str, *, retry: bool) -> Survey:
-    with catalog.reading() as connection:
-        remembered = connection.execute(sa.select(folders)).all()
-    found = Survey()
-    for folder in remembered:
-        if folder.id in folder_ids:
-            others = [Path(other.path) for other in remembered if other is not folder]
-            ours = [home / part for part in ("cache", "features", "index", "clips")]
-            listing = scan(folder.path, leave_out=[*others, *ours, model_cache()])
-            _compare(catalog, folder, listing, encoder_id, retry, found)
-    found.tasks.sort(key=lambda task: -task.entry.modified_ns)
-    return found
+class Surveyor:
+    def __init__(
+        self, catalog: Catalog, home: Path, settings: Settings, encoder_id: str, *, retry: bool, accept_missing: bool
+    ) -> None:
+        self._catalog, self._home, self._settings, self._encoder_id = catalog, home, settings, encoder_id
+        self._retry, self._accept_missing = retry, accept_missing
+        self._clocks, self._now, self._found = Clocks(settings), time.time(), Survey()
+        sections = *settings.cameras.values(), *settings.folders.values()
+        self._retains = bool(settings.retention.keep_days or any(own.keep_days for own in sections))
 
+    def survey(self, folder_ids: Sequence[int]) -> Survey:
+        with self._catalog.reading() as connection:
+            remembered = connection.execute(sa.select(folders)).all()
+        for folder in (folder for folder in remembered if folder.id in folder_ids):
+            # Only those inside it: looking at another that is on a dead mount would take this one down too.
+            others = [
+                Path(other.path) for other in remembered if other is not folder and is_within(other.path, folder.path)
+            ]
+            ours = [self._home / part for part in ("cache", "features", "index", "clips")]
+            leave_out = [*others, *ours, model_cache()]
+            self._compare(
+                folder, scan(folder.path, leave_out=leave_out, timeout_s=self._settings.index.decoder_timeout_s)
+            )
+        self._found.tasks.sort(key=self._recorded, reverse=True)
+        return self._found
 
-def _compare(catalog: Catalog, folder: sa.Row, listing: Listing, encoder_id: str, retry: bool, found: Survey) -> None:
-    placed = sa.and_(placements.c.content_id == contents.c.id, placements.c.encoder_id == encoder_id)
-    columns = videos.c.path, videos.c.id, videos.c.state, videos.c.signature, videos.c.failures
-    query = sa.select(*columns, contents.c.digest, contents.c.size, placements.c.shard).where(
-        videos.c.folder_id == folder.id
-    )
-    with catalog.reading() as connection:
-        rows = connection.execute(query.select_from(videos.outerjoin(contents).outerjoin(placements, placed)))
-        known = {row[0]: row for row in rows}
+    def _recorded(self, task: Task) -> float:
+        """Copying resets a file's own time, so the one in its name comes first."""
+        named = self._clocks.setup(task.entry.path, task.folder, None).named_start
+        return named.timestamp() if named else task.entry.modified_ns / 1e9
 
-    offline = listing.unreadable.get(folder.path)
-    if not offline and not listing.entries and any(row.state != "missing" for row in known.values()):
-        offline = "It is empty, as an unmounted disk is"
-    offline = offline and f"{offline}; its videos stay searchable until it is back."
-    if offline != folder.offline:
-        with catalog.publishing() as connection:
-            connection.execute(folders.update().where(folders.c.id == folder.id).values(offline=offline))
-    if offline:
-        found.offline[folder.path] = offline
-        return
+    def _known(self, folder: sa.Row) -> dict[str, sa.Row]:
+        placed = sa.and_(placements.c.content_id == contents.c.id, placements.c.encoder_id == self._encoder_id)
+        columns = videos.c.path, videos.c.id, videos.c.state, videos.c.signature, videos.c.failures
+        query = sa.select(*columns, contents.c.digest, contents.c.size, placements.c.shard).where(
+            videos.c.folder_id == folder.id
+        )
+        with self._catalog.reading() as connection:
+            rows = connection.execute(query.select_from(videos.outerjoin(contents).outerjoin(placements, placed)))
+            return {row[0]: row for row in rows}
 
-    found.present |= {entry.path for entry in listing.entries}
-    found.subtitles += listing.subtitles
-    new = []
-    for entry in listing.entries:
-        if (row := known.pop(entry.path, None)) is None:
-            new.append(entry)
-            continue
-        _, video_id, state, signature, failures, digest, size, shard = row
-        untouched = signature == entry.signature
-        if untouched and state == "indexed" and shard:
-            found.unchanged += 1
-        elif untouched and state == "failed" and failures >= MOST_FAILURES and not retry:
-            found.set_aside += 1
+    def _compare(self, folder: sa.Row, listing: Listing) -> None:
+        known, found = self._known(folder), self._found
+        if self._is_offline(folder, listing, known):
+            return
+        found.present |= {entry.path for entry in listing.entries}
+        found.subtitles += listing.subtitles
+        new = []
+        for entry in listing.entries:
+            row = known.pop(entry.path, None)
+            if row and row[3] == entry.signature and row[2] == "indexed" and row[7]:
+                found.unchanged += 1
+            elif self._retains and self._clocks.setup(entry.path, folder.path, folder.timezone).has_expired(
+                entry.modified_ns / 1e9, self._now
+            ):
+                continue
+            elif row is None:
+                new.append(entry)
+            else:
+                self._judge(folder, entry, row)
+        unreachable = []
+        for path, row in known.items():
+            if blocked := next((place for place in listing.unreadable if is_within(path, place)), None):
+                found.offline[blocked] = f"{listing.unreadable[blocked]}; its videos stay searchable until it is back."
+                if row.state == "indexed":
+                    unreachable.append({"video": row.id, "cause": found.offline[blocked]})
+            elif row.state not in ("missing", "removed"):
+                found.vanished[row.id] = path
+        for path, cause in listing.unreadable.items():
+            if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is denied
+                found.offline.setdefault(path, f"{cause}.")
+        if new or unreachable:
+            _record(self._catalog, folder, new, unreachable, found)
+
+    def _judge(self, folder: sa.Row, entry: Entry, row: sa.Row) -> None:
+        untouched = row.signature == entry.signature
+        if (
+            row.state == "removed"
+            and (row.signature or entry.signature).split(":")[:2] == entry.signature.split(":")[:2]
+        ):
+            return  # it stays out until other footage takes its name
+        if untouched and row.state == "failed" and row.failures >= MOST_FAILURES and not self._retry:
+            self._found.set_aside += 1
         else:
-            found.tasks.append(Task(entry, video_id, digest, untouched and digest is not None, folder.path, size or 0))
-    unreachable = []
-    for path, row in known.items():
-        if blocked := next((place for place in listing.unreadable if is_within(path, place)), None):
-            found.offline[blocked] = f"{listing.unreadable[blocked]}; its videos stay searchable until it is back."
-            if row.state == "indexed":
-                unreachable.append({"video": row.id, "cause": found.offline[blocked]})
-        elif row.state != "missing":
-            found.vanished[row.id] = path
-    for path, cause in listing.unreadable.items():
-        if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is denied
-            found.offline.setdefault(path, f"{cause}.")
-    if new or unreachable:
-        _record(catalog, folder, new, unreachable, found)
+            self._found.tasks.append(
+                Task(entry, row.id, row.digest, untouched and row.digest is not None, folder.path, row.size or 0)
+            )
+
+    def _is_offline(self, folder: sa.Row, listing: Listing, known: dict[str, sa.Row]) -> bool:
+        cause = listing.unreadable.get(folder.path)
+        emptied = not listing.entries and any(row.state not in ("missing", "removed") for row in known.values())
+        if not cause and emptied and not self._accept_missing:
+            cause = "It is empty, as an unmounted disk is"
+        if (offline := cause and f"{cause}; its videos stay searchable until it is back.") != folder.offline:
+            with self._catalog.publishing() as connection:
+                connection.execute(folders.update().where(folders.c.id == folder.id).values(offline=offline))
+        if offline:
+            self._found.offline[folder.path] = offline
+        return bool(offline)
 
 
 def _record(catalog: Catalog, folder: sa.Row, new: list[Entry], unreachable: list[dict], found: Survey) -> None:

@@ -57,7 +57,7 @@ class WordPublisher:
                     Transcript(self._home, key).erase()
 
     def compact(self) -> None:
-        """Merges small shards, and rebuilds those that are damaged, half dead or made by another embedder."""
+        """Merges small shards, and rebuilds those that are damaged, hold erased words or are of another embedder."""
         try:
             while group := self._worth_rebuilding(keys := self._keys()):
                 wanted = set[str]().union(*(keys[name] for name in group))
@@ -68,6 +68,8 @@ class WordPublisher:
                     connection.execute(texts.update().where(texts.c.shard.in_(group)).values(shard=merged))
         except MomentSearchError as error:  # the embedder cannot be had; the old shards go on answering
             self._report.failures["words.text_model"] = str(error)
+
+    def sweep(self) -> None:
         live = self._keys()
         for folder in (self._home / "word-index").glob("*"):
             if folder.name not in live:
@@ -87,7 +89,7 @@ class WordPublisher:
                 shard = WordShard(word_shard_folder(self._home, name))
             except DamagedStore:
                 return [name]
-            if len(live) <= len(shard.numbers) / 2 or shard.embedder_id != self._models.embedder_id(self._text_model):
+            if len(live) < len(shard.numbers) or shard.embedder_id != self._models.embedder_id(self._text_model):
                 return [name]
             sizes[name] = len(shard.passages)
         return next_merge(sizes)

@@ -13,14 +13,14 @@ from momentsearch.core.errors import MediaError, MomentSearchError, NotFound, fi
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.indexer.decoder import Decoder
-from momentsearch.indexer.report import IndexReport, Progress
+from momentsearch.indexer.report import IndexReport, Progress, TimeIsUp
 from momentsearch.indexer.scan import Entry
 from momentsearch.indexer.survey import MOST_FAILURES, Survey
 from momentsearch.indexer.word_publishing import WordPublisher
 from momentsearch.indexer.wording import Wording
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.transcripts import Text, read_texts
-from momentsearch.store.videos import Video, read_videos
+from momentsearch.store.videos import Video
 
 _PUBLISH_EVERY_S = 30.0
 
@@ -39,9 +39,16 @@ class WordStage:
         self._home, self._catalog, self._settings = home, catalog, settings
         self._publisher, self._report = publisher, report
 
-    def run(self, found: Survey, encoder: Encoder, on_progress: Callable[[Progress], None], *, retry: bool) -> None:
-        self._publisher.compact()
-        tasks, ready, due = list(self._tasks(found, retry)), list[Text](), time.monotonic() + _PUBLISH_EVERY_S
+    def run(
+        self,
+        found: Survey,
+        videos: list[Video],
+        encoder: Encoder,
+        on_progress: Callable[[Progress], None],
+        *,
+        retry: bool,
+    ) -> None:
+        tasks, ready, due = list(self._tasks(found, videos, retry)), list[Text](), time.monotonic() + _PUBLISH_EVERY_S
         # Subtitles cost least and speech most, so most is searchable soonest in this order.
         tasks.sort(key=lambda task: (not task.sidecars, task.text.source == "speech", -(task.video.start or 0)))
 
@@ -55,16 +62,18 @@ class WordStage:
 
         with closing(Decoder(self._settings.index.decoder_timeout_s)) as decoder:
             wording = Wording(self._home, self._settings.words, encoder, decoder)
-            for done, task in enumerate(tasks):
-                step(done, 0)
-                text = self._attempt(wording, task, partial(step, done))
-                ready.append(text)
+            try:
+                for done, task in enumerate(tasks):
+                    step(done, 0)
+                    text = self._attempt(wording, task, partial(step, done))
+                    ready.append(text)
+            except TimeIsUp:
+                self._report.left += len({task.video.id for task in tasks[done:]})
         self._publisher.publish(ready)
-        self._publisher.compact()
 
-    def _tasks(self, found: Survey, retry: bool) -> Iterator[_Task]:
+    def _tasks(self, found: Survey, videos: list[Video], retry: bool) -> Iterator[_Task]:
         with self._catalog.reading() as connection:
-            videos, known = read_videos(connection, self._settings), read_texts(connection)
+            known = read_texts(connection)
         beside = sidecars_by_video(found.subtitles, found.present)
         for video in (video for video in videos if video.state == "indexed" and video.path in found.present):
             own, setup = beside.get(video.path, []), video.setup

@@ -43,6 +43,7 @@ class Searcher:
         self._home, self._catalog, self._settings, self._models = home, catalog, settings, models
         self._device = choose_device(settings.encoder.device)
         self._snapshot: Snapshot | None = None
+        self._listed: tuple[int, list[Video]] = -1, []
         self._lock = threading.Lock()
         self._scope = lru_cache(maxsize=32)(resolve)
 
@@ -62,12 +63,15 @@ class Searcher:
             log.warning("%s Searching the index as it last stood.", error)
         return self._snapshot.limited_to(caller)
 
-    def videos(self, caller: Caller) -> list[Video]:
+    def videos(self, caller: Caller = OWNER) -> list[Video]:
         """As the snapshot has them, but without opening the index, which may be damaged."""
-        if self._snapshot and self._snapshot.generation == self._catalog.generation():
-            return self._snapshot.limited_to(caller).videos
-        with self._catalog.reading() as connection:
-            return [video for video in read_videos(connection, self._settings) if caller.sees(video.camera)]
+        generation, (listed, videos) = self._catalog.generation(), self._listed
+        if (snapshot := self._snapshot) and snapshot.generation >= listed:
+            listed, videos = snapshot.generation, snapshot.videos
+        if listed != generation:
+            with self._catalog.reading() as connection:
+                self._listed = generation, (videos := read_videos(connection, self._settings, videos))
+        return [video for video in videos if caller.sees(video.camera)] if caller.cameras else videos
 
     def search(self, request: Request, caller: Caller = OWNER) -> SearchResult:
         watch, snapshot = Stopwatch(), self.snapshot(caller)

@@ -80,7 +80,7 @@ def open_snapshot(home: Path, catalog: Catalog, settings: Settings, device: str,
         state = connection.execute(sa.select(archive)).one()
         winners = read_winners(connection)
         texts = read_texts(connection, only_with_words=True)
-        videos, placed = read_videos(connection, settings), defaultdict(set)
+        videos, placed = read_videos(connection, settings, previous.videos if previous else ()), defaultdict(set)
         query = sa.select(placements.c.shard, placements.c.content_id)
         for name, content_id in connection.execute(query.where(placements.c.encoder_id == state.encoder_id)):
             placed[name].add(content_id)

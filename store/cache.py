@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -31,6 +31,12 @@ class MediaCache:
                     make(scratch)
                 self._trim(path)
         return path
+
+    def erase(self, digests: Collection[str]) -> None:
+        """A clip may run on from another content into one of these, so all clips go."""
+        for path in self.folder.glob("[!.]*"):
+            if path.suffix != ".jpg" or path.name.partition("-")[0] in digests:
+                path.unlink(missing_ok=True)
 
     def _trim(self, newest: Path) -> None:
         with self._lock:

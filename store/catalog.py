@@ -15,6 +15,7 @@ from momentsearch import migrations
 from momentsearch.core.errors import MomentSearchError, UsageError, first_line
 from momentsearch.core.files import atomically
 from momentsearch.store import tables
+from momentsearch.store.lock import WriterLock
 
 _MIGRATIONS = Path(migrations.__file__).parent
 _MIGRATION_LOCK = 0x6D6F6D01
@@ -25,10 +26,13 @@ class CatalogUnavailable(MomentSearchError):
 
 
 class Catalog:
-    def __init__(self, home: Path, url: str = "") -> None:
+    def __init__(self, home: Path, url: str = "", *, paired: bool = True) -> None:
+        """paired=False is for a restore, which makes the home and the catalog match."""
         self.url = _parse(url) if url else sa.URL.create("sqlite", database=str(home / "catalog.sqlite"))
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgresql_engine(self.url)
+        self._stamp, self._paired = home / "archive-id", paired
+        self._lock = WriterLock(home, None if self.is_sqlite else self.engine)
         try:
             self._migrate()
             self.archive_id = self._pair_with(home)
@@ -56,6 +60,7 @@ class Catalog:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         with self._connect() as connection:
+            self._lock.confirm()
             if self.is_sqlite:  # wait for the lock now: SQLite does not wait when a reader turns writer
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -68,6 +73,21 @@ class Catalog:
             connection.execute(tables.archive.update().values(generation=tables.archive.c.generation + 1))
             yield connection
 
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        """For whoever changes the index or the features. Raises Busy if another is doing so."""
+        with self._explained(), self._lock.held():
+            self._pair_with(self._stamp.parent)  # a restore may have given the home to another catalog
+            yield
+
+    def has_writer(self) -> bool:
+        with self._explained():
+            return self._lock.is_taken()
+
+    def claim_home(self) -> None:
+        with atomically(self._stamp) as scratch:
+            scratch.write_text(self.archive_id)
+
     def generation(self) -> int:
         with self._connect() as connection:
             return connection.exec_driver_sql("SELECT generation FROM archive").scalar_one()
@@ -77,9 +97,13 @@ class Catalog:
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
+        with self._explained(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with self.engine.connect() as connection:
-                yield connection
+            yield
         except sa.exc.IntegrityError:
             raise
         except DBAPIError as error:
@@ -116,18 +140,18 @@ class Catalog:
 
     def _pair_with(self, home: Path) -> str:
         """The vectors in a home folder mean nothing without their own catalog, nor the reverse."""
-        stamp = home / "archive-id"
+        stamp = self._stamp
         with self.reading() as connection:
             archive_id, used = connection.execute(sa.select(tables.archive.c.id, tables.archive.c.encoder_id)).one()
         stamped = stamp.read_text().strip() if stamp.exists() else None
-        if stamped != archive_id:
+        if self._paired and stamped != archive_id:
             if used or (stamped and (home / "features").exists()):
                 raise MomentSearchError(
                     f"The catalog, {self.name}, and the home folder {home} belong to different archives; set "
                     "MOMENTSEARCH_HOME and MOMENTSEARCH_DATABASE_URL to a matching pair, or both to new ones."
                 )
-            with atomically(stamp) as scratch:
-                scratch.write_text(archive_id)
+            self.archive_id = archive_id
+            self.claim_home()
         return archive_id
 
 
@@ -148,7 +172,9 @@ def _parse(text: str) -> sa.URL:
 
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
-    patience = {} if "connect_timeout" in url.query else {"connect_timeout": 5}
+    # Without these, a connection through a network that has gone away waits for hours.
+    wanted = {"connect_timeout": 5, "keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
+    patience = {name: value for name, value in wanted.items() if name not in url.query}
     return sa.create_engine(url, pool_pre_ping=True, max_overflow=40, connect_args=patience)
 
 
@@ -158,6 +184,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA journal_mode = WAL")
 
     return engine

@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import partial
@@ -14,7 +13,7 @@ from momentsearch.core.clock import zone_named
 from momentsearch.core.facts import Facts
 from momentsearch.core.files import typed_path
 from momentsearch.core.recorders import read_path
-from momentsearch.core.settings import Section, Settings, SourceSettings
+from momentsearch.core.settings import Settings, SourceSettings
 
 _NEAR_S = 900
 
@@ -33,13 +32,23 @@ class Setup:
     """The indexed folder, the camera, and the part of the name that stays the same from file to file."""
     speech: bool
     screen: str
+    keep_days: float
+    quiet_hours: float
+
+    def has_expired(self, modified: float, now: float) -> bool:
+        """By the time in its path, else by when it was last written: both are known without reading it."""
+        if not self.keep_days:
+            return False
+        named = self.named_start
+        at = named.replace(tzinfo=named.tzinfo or self.zone).timestamp() - self.error_s if named else modified
+        return now - at > self.keep_days * 86_400
 
 
 class Clocks:
     def __init__(self, settings: Settings) -> None:
         self._cameras = {folded(name): own for name, own in settings.cameras.items()}
         folders = ((str(typed_path(path)), own) for path, own in settings.folders.items())
-        self._words = settings.words
+        self._general = settings.words, settings.retention
         self._folders = sorted(folders, key=lambda folder: -len(folder[0]))
         self._repeated_hours: defaultdict[tuple[object, datetime], list[tuple[float, float]]] = defaultdict(list)
 
@@ -51,18 +60,18 @@ class Clocks:
         layers = self._layers(camera := named.camera or camera, around)
         zone = zone_named(_first(layers, "timezone") or timezone or "")
         ignore = tuple(box for layer in layers for box in layer.ignore)
-        speech, screen = (_first([*layers, self._words], name) for name in ("speech", "screen"))
-        return Setup(
-            camera,
-            zone,
-            _first(layers, "clock_error_s") or 0,
-            ignore,
-            named.start,
-            named.doubt,
-            (folder, camera, named.channel),
-            speech is not False,
-            screen or "auto",
-        )
+        words, retention = self._general
+        own = {
+            "speech": words.speech,
+            "screen": words.screen,
+            "keep_days": retention.keep_days,
+            "quiet_hours": retention.quiet_hours,
+        }
+        own |= {
+            name: getattr(layer, name) for layer in reversed(layers) for name in own.keys() & layer.model_fields_set
+        }
+        error_s, channel = _first(layers, "clock_error_s") or 0, (folder, camera, named.channel)
+        return Setup(camera, zone, error_s, ignore, named.start, named.doubt, channel, **own)  # type: ignore[arg-type]
 
     def start(self, setup: Setup, facts: Facts | None, modified: float | None) -> tuple[float | None, str]:
         """Seconds since 1970, and where they come from. Call it for videos in the order of their paths."""
@@ -103,7 +112,7 @@ def unused_sections(settings: Settings, videos: list[tuple[str, str]]) -> list[s
     ]
 
 
-def _first(layers: Sequence[Section], name: str) -> Any:
+def _first(layers: list[SourceSettings], name: str) -> Any:
     return next((getattr(layer, name) for layer in layers if name in layer.model_fields_set), None)
 
 

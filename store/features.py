@@ -5,6 +5,7 @@ import shutil
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -48,6 +49,14 @@ class Features:
         about, _ = read_chunk(chunks[-1])
         return Facts(**about["facts"]), about["covered_s"], about["last"]
 
+    def is_whole(self) -> bool:
+        """Reading checks each chunk's CRC."""
+        try:
+            abouts = [read_chunk(path)[0] for path in self.chunks()]
+        except DamagedStore:
+            return False
+        return bool(abouts and abouts[-1]["last"] and int(self.chunks()[-1].stem) == len(abouts) - 1)
+
     def samples(self) -> Samples:
         if not (chunks := self.chunks()):
             raise DamagedStore(f"The features in {self.folder} are gone; run `momentsearch verify --repair`.")
@@ -60,5 +69,14 @@ def read_chunk(path: Path) -> tuple[dict, Samples]:
             about = json.loads(chunk["about"].item())
             require_format(path, about["format"], FORMAT)
             return about, Samples(chunk["records"], chunk["vectors"])
-    except (zipfile.BadZipFile, EOFError, ValueError, KeyError, FileNotFoundError) as error:
+    except (
+        zipfile.BadZipFile,
+        EOFError,
+        ValueError,
+        KeyError,
+        FileNotFoundError,
+        NotImplementedError,
+        SyntaxError,
+        TokenError,
+    ) as error:
         raise DamagedStore(f"The feature file {path} is damaged; run `momentsearch verify --repair`.") from error

@@ -12,6 +12,7 @@ from momentsearch.core.arrays import Bools, Floats, Ints, Records, expand_ranges
 from momentsearch.core.files import atomically, require_format
 from momentsearch.core.samples import Samples
 from momentsearch.core.scoring import blend, hubness, pooling_weights
+from momentsearch.store.checksums import write_checksums
 from momentsearch.store.features import DamagedStore
 from momentsearch.store.nearest import NearestIndex, write_index
 
@@ -130,4 +131,5 @@ def write_shard(home: Path, encoder_id: str, arrays: ShardArrays, entry_vectors:
         for field in fields(ShardArrays):
             np.save(scratch / f"{field.name}.npy", getattr(arrays, field.name))
         write_index(scratch / "index.faiss", entry_vectors)
+        write_checksums(scratch)
     return name

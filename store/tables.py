@@ -120,6 +120,7 @@ videos = Table(
     # Size and times at the last reading. While they stand, the file is not read again.
     Column("signature", Text),
     Column("content_id", ForeignKey("contents.id"), index=True),
+    # Besides those that users see: outage, which they see as offline, and removed, which keeps a file out.
     Column("state", String(16), nullable=False),
     Column("error", Message),
     Column("state_since", Instant, nullable=False),
@@ -136,6 +137,8 @@ runs = Table(
     Column("outcome", String(16), nullable=False),
     Column("error", Message),
     Column("report", JSON),
+    # The local time at which it was due, for a run that a schedule started.
+    Column("night", String(16), index=True),
 )
 
 verdicts = Table(

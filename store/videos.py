@@ -1,10 +1,12 @@
 """Reads the catalog's videos, with all that is known of each."""
 
+import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 import sqlalchemy as sa
 
@@ -20,7 +22,7 @@ from momentsearch.store.tables import contents, folders, videos
 State = Literal["indexed", "pending", "failed", "offline", "missing"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # not frozen, which would make a hundred thousand of them three times as slow to read
 class Video:
     id: int
     path: str
@@ -37,6 +39,12 @@ class Video:
     start_from: str
     signature: str | None
     """Its size and times when it was read."""
+    folder: tuple[str, str | None]
+    """The indexed folder that it lies in, and that folder's zone."""
+
+    @property
+    def modified(self) -> float | None:
+        return _modified(self.signature)
 
     @property
     def camera(self) -> str:
@@ -63,24 +71,46 @@ def _still_holds(path: str, now: str, then: str | None, digest: str | None) -> b
     return now == then or digest_of(Path(path), size=int((then or "0").partition(":")[0])) == digest
 
 
-def read_videos(connection: sa.Connection, settings: Settings) -> list[Video]:
+def read_videos(connection: sa.Connection, settings: Settings, previous: Iterable[Video] = ()) -> list[Video]:
+    """`previous`, read with the same settings, saves working out again what has not changed."""
     homes, clocks = {row.id: row for row in connection.execute(sa.select(folders))}, Clocks(settings)
-    columns = videos.c.id, videos.c.path, videos.c.folder_id, videos.c.state, videos.c.error, videos.c.signature
-    query = sa.select(*columns, videos.c.content_id, contents.c.digest, contents.c.facts)
-    rows = connection.execute(query.select_from(videos.outerjoin(contents))).all()
+    own, earlier = videos.c, {video.path: video for video in previous}
+    stored_facts = sa.cast(contents.c.facts, sa.Text)
+    columns = own.id, own.path, own.folder_id, own.state, own.error, own.signature, own.content_id, contents.c.digest
+    query = sa.select(*columns, stored_facts).select_from(videos.outerjoin(contents)).where(own.state != "removed")
     found = []
     # By stem, so that "a.mp4" comes before "a (1).mp4".
-    for id_, path, folder_id, state, error, signature, content_id, digest, stored in sorted(
-        rows, key=lambda row: row[1].rpartition(".")
-    ):
-        folder, facts = homes[folder_id], stored and Facts(**stored)
-        offline, setup = folder.offline and state != "missing", clocks.setup(path, folder.path, folder.timezone)
-        modified = signature and int(signature.split(":")[1]) / 1e9
-        searchable = state in ("indexed", "offline") and content_id is not None
-        if offline:
-            state, error = "offline", folder.offline
-        start, start_from = clocks.start(setup, facts, modified)
+    for row in sorted(connection.execute(query).all(), key=lambda row: row[1].rpartition(".")):
+        id_, path, folder_id, state, error, signature, content_id, digest, stored = row
+        _, folder, timezone, offline = homes[folder_id]
+        old = earlier.get(path)
+        same_place = old and old.folder == (folder, timezone)
+        setup = old.setup if old and same_place else clocks.setup(path, folder, timezone)
+        facts = old.facts if old and old.digest == digest else Facts(**json.loads(stored)) if stored else None
+        searchable = state in ("indexed", "offline", "outage") and content_id is not None
+        if offline and state != "missing":
+            state, error = "offline", offline
+        start, start_from = clocks.start(setup, facts, _modified(signature))
+        shown = cast(State, "offline" if state == "outage" else state)
         found.append(
-            Video(id_, path, state, error, content_id, digest, facts, searchable, setup, start, start_from, signature)
+            Video(
+                id_,
+                path,
+                shown,
+                error,
+                content_id,
+                digest,
+                facts,
+                searchable,
+                setup,
+                start,
+                start_from,
+                signature,
+                (folder, timezone),
+            )
         )
     return found
+
+
+def _modified(signature: str | None) -> float | None:
+    return int(signature.split(":")[1]) / 1e9 if signature else None

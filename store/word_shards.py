@@ -3,7 +3,8 @@
 import json
 import uuid
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from momentsearch.core.arrays import Bools, Floats, Ints, expand_ranges
 from momentsearch.core.files import atomically, require_format
 from momentsearch.core.tokens import stems, tokens
 from momentsearch.core.transcripts import Line
+from momentsearch.store.checksums import write_checksums
 from momentsearch.store.features import DamagedStore
 from momentsearch.store.nearest import NearestIndex, entry_vectors, write_index
 
@@ -48,7 +50,7 @@ def write_word_shard(home: Path, embedder: tuple[str, str], parts: Iterable[Word
 
     name, text, hashes = uuid.uuid4().hex, bytearray(), list[int]()
     keys, vectors, lines, passages = list[str](), [], list[tuple](), list[tuple]()
-    with atomically(word_shard_folder(home, name)) as scratch:
+    with atomically(word_shard_folder(home, name)) as scratch, _disk_errors():
         scratch.mkdir()
         writer = tantivy.Index(_schema(), str(scratch)).writer(50 << 20, 1)
         for part in parts:
@@ -74,6 +76,7 @@ def write_word_shard(home: Path, embedder: tuple[str, str], parts: Iterable[Word
             np.save(scratch / f"{label}.npy", np.asarray(array))
         write_index(scratch / "index.faiss", entry_vectors(everything, np.zeros(len(everything))))
         (scratch / "shard.json").write_text(json.dumps({"format": FORMAT, "embedder": embedder, "keys": keys}))
+        write_checksums(scratch)
     return name
 
 
@@ -135,6 +138,14 @@ class WordShard:
         query = Query.boolean_query(clauses + [(Occur.Must, part) for part in required])
         hits = self._searcher.search(query, min(count, len(self.passages)), count=False).hits
         return np.array([self._searcher.doc(address)["row"][0] for _, address in hits], np.int64)
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:  # tantivy has no other kind
+        raise OSError(str(error)) from error
 
 
 def _hashed(stem: str) -> int:

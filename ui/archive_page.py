@@ -17,6 +17,8 @@ def show(archive: Archive) -> None:
     status = archive.status(videos=False)
     if not status.counts:
         notice("The archive is empty. Add a folder of recordings below; each folder inside it becomes a camera.")
+    for problem in status.problems[:10]:
+        notice(problem, "warning")
     _summary(status)
     left, right = st.columns(2, gap="large")
     with left:
@@ -69,6 +71,12 @@ def _runs(archive: Archive, status: Status) -> None:
         ]
         kind = {"done": "info", "partial": "warning"}.get(run.outcome, "error")
         notice(f"Last run: {run.started[:16].replace('T', ' ')}, {run.outcome}. {run.error or ', '.join(counts)}", kind)
+    last = (
+        f"{status.last_night.started[:16].replace('T', ' ')}, {status.last_night.outcome}"
+        if status.last_night
+        else "none yet"
+    )
+    notice(f"Last night: {last} · Next night: {(status.next_night or 'turned off')[:16].replace('T', ' ')}", "quiet")
     if archive.caller.admin and status.counts:
         with st.container(horizontal=True):
             start = st.button("Start a run", type="primary", disabled=state.running)
@@ -76,6 +84,10 @@ def _runs(archive: Archive, status: Status) -> None:
                 retry := st.button("Retry failed files", disabled=state.running or not status.counts.get("failed"))
             ) or start:
                 runner.start(archive, retry=retry)
+                st.rerun()
+            outage = any("--accept-missing" in problem for problem in status.problems)
+            if outage and st.button("They were deleted on purpose", disabled=state.running):
+                runner.start(archive, accept_missing=True)
                 st.rerun()
 
 

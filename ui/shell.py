@@ -26,6 +26,8 @@ def show() -> None:
     def page(title: str, draw: Callable[[Archive], None]) -> st.Page:
         def drawn() -> None:
             try:
+                if title != "Archive" and (count := archive.problem_count()):
+                    st.html(f'<a class="alarm" href="archive">Problems with indexing: {count}</a>')
                 draw(archive)
             except MomentSearchError as error:
                 notice(str(error), "error")

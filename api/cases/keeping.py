@@ -125,7 +125,7 @@ class Cases:
     def export(self, case: str | int, output: "PathLike", *, overwrite: bool = False) -> Path:
         """Writes a zip of the clips, a CSV, an HTML report and a manifest."""
         found, target = self.get(case), typed_path(output)
-        check_target(self._context.snapshot(), target, (".zip",), overwrite=overwrite)
+        check_target(self._context.searcher.videos(), target, (".zip",), overwrite=overwrite)
         with self._context.exports.taken():
             pack(found, [self._clips / self._row(moment.id).clip for moment in found.moments], target)
         self._context.record("export", f"the case {found.name}")

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 
-from momentsearch.cli import cases, handing, indexing, learning, searching, serving
+from momentsearch.cli import cases, handing, indexing, learning, searching, serving, upkeep
 from momentsearch.cli.output import group
 from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import printable
@@ -21,6 +21,13 @@ for command in (
     handing.transcript,
     handing.saved,
     serving.audit,
+    upkeep.schedule,
+    upkeep.runs,
+    upkeep.verify,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.remove,
+    upkeep.doctor,
 ):
     app.command()(command)
 app.add_typer(cases.app, name="case")

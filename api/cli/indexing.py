@@ -16,6 +16,11 @@ def index(
     folders: Annotated[list[Path] | None, typer.Argument(help="With none, all remembered folders.")] = None,
     timezone: Annotated[str | None, typer.Option(help="The zone of the times in the file names.")] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Try files that were set aside again.")] = False,
+    accept_missing: Annotated[
+        bool, typer.Option("--accept-missing", help="What looks like an outage is a deletion.")
+    ] = False,
+    stop_by: Annotated[str | None, typer.Option(help="A time of day; the next run goes on from there.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Decode and embed on this Ray cluster.")] = None,
     as_json: Json = False,
 ) -> None:
     """Index what is new or changed in the folders, and remember them."""
@@ -24,6 +29,9 @@ def index(
             *folders or [],
             timezone=timezone,
             retry=retry,
+            accept_missing=accept_missing,
+            stop_by=stop_by,
+            ray=ray,
             on_progress=lambda p: show(p.fraction, f"{p.stage} {p.files_done}/{p.files}, {Path(p.current).name[:40]}"),
         )
     for label, causes in ("Failed", report.failures), ("In part", report.warnings), ("Offline", report.offline):
@@ -31,12 +39,16 @@ def index(
             note(f"{label}: {path}: {cause}")
     if report.set_aside:
         note(f"{report.set_aside} set aside after failing three times; --retry tries again.")
+    for camera, last in report.quiet_cameras.items():
+        note(f"Quiet: the camera {camera} has had no new file since {last}.")
+    if report.left:
+        note(f"Stopped at its time, with {report.left} files left.")
     for name, count in report.new_for_saved.items():
         note(f"Saved search {name}: {count} new.")
     if as_json:
         print_json(asdict(report))
     else:
-        names = "added", "changed", "moved", "unchanged", "missing", "failed"
+        names = "added", "changed", "moved", "unchanged", "missing", "failed", "erased"
         counts = ", ".join(f"{getattr(report, name)} {name}" for name in names if getattr(report, name))
         say(
             f"{counts or 'No video found'}. Read {duration(report.footage_s)} of footage in {duration(report.seconds)}."
@@ -67,6 +79,16 @@ def status(
     lines += [("Unused", f"[{name}] in config.toml fits no video") for name in state.unused_settings]
     if run := state.last_run:
         lines.append(("Last run", f"{run.started}, {run.outcome}" + (f": {run.error}" if run.error else "")))
+    if night := state.last_night:
+        lines.append(("Night", f"the last, of {night.started}, is {night.outcome}"))
+    if state.next_night:
+        lines.append(
+            (
+                "Night",
+                f"the next is at {state.next_night}" + ", if `serve` or `schedule` runs then" * (not state.scheduled),
+            )
+        )
+    lines += [("Problem", problem) for problem in state.problems]
     if clocks := Counter(video.start_time_from.partition(":")[0] for video in state.videos):
         lines.append(
             (

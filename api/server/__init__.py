@@ -88,12 +88,13 @@ def run_server(archive: Archive, host: str, port: int) -> None:
     nearby = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{nearby}]:{port}" if ":" in nearby else f"http://{nearby}:{port}"
     with announced(archive.home, url) as secret, suppress(KeyboardInterrupt):
-        app = create_app(Service(archive, needs_token=needs_token, owner_secret=secret))
+        app = create_app(service := Service(archive, needs_token=needs_token, owner_secret=secret))
         threading.Thread(target=_warm_up, args=[archive], daemon=True).start()
         log.info("Open %s in a browser. Ctrl-C stops the server.", url)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again, and we have to tidy up
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False)
-        uvicorn.Server(config).run([listener])
+        with archive.upkeep.schedule(service.runner.advance):
+            uvicorn.Server(config).run([listener])
 
 
 def _warm_up(archive: Archive) -> None:

@@ -51,3 +51,17 @@ def _gauges(status: Status) -> Iterator[Metric]:
         }
         yield _gauge("last_run_outcome", "1 for how the last run ended.", outcomes, "outcome")
         yield _gauge("last_run_start_time_seconds", "When it began.", datetime.fromisoformat(run.started).timestamp())
+    if night := status.last_night:
+        yield _gauge(
+            "last_night_start_time_seconds", "When it began.", datetime.fromisoformat(night.started).timestamp()
+        )
+        yield _gauge(
+            "last_night_ok", "0 unless it is running, or was done in full.", night.outcome in ("running", "done")
+        )
+    yield _gauge(
+        "camera_quiet",
+        "1 for each that has stopped producing files.",
+        dict.fromkeys(status.quiet_cameras, 1.0),
+        "camera",
+    )
+    yield _gauge("problems", "How many things someone should look at.", len(status.problems))

@@ -11,6 +11,7 @@ from momentsearch.server.replies import AsciiJson, Body, CallersArchive
 from momentsearch.server.runner import RunState
 from momentsearch.status import Status
 from momentsearch.store.audit import AuditLine
+from momentsearch.store.runs import RunStatus
 
 router = APIRouter(tags=["archive"])
 
@@ -19,6 +20,7 @@ class NewRun(Body):
     folder: str | None = Field(None, max_length=4096, description="One to add, below serve.roots; else all known.")
     timezone: str | None = Field(None, max_length=100)
     retry: StrictBool = False
+    accept_missing: StrictBool = False
 
 
 @router.get("/health")
@@ -45,8 +47,13 @@ def metrics(request: Request, archive: CallersArchive) -> PlainTextResponse:
 @router.post("/runs", response_model=RunState, status_code=202)
 def start_run(request: Request, archive: CallersArchive, given: NewRun | None = None) -> AsciiJson:
     runner, given = request.app.state.service.runner, given or NewRun.model_validate({})
-    runner.start(archive, given.folder, given.timezone, retry=given.retry)
+    runner.start(archive, given.folder, given.timezone, retry=given.retry, accept_missing=given.accept_missing)
     return AsciiJson(runner.state(archive), 202)
+
+
+@router.get("/runs", response_model=list[RunStatus])
+def runs(archive: CallersArchive, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> AsciiJson:
+    return AsciiJson(archive.upkeep.runs(limit))
 
 
 @router.get("/runs/current", response_model=RunState)

@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 from momentsearch.archive import Archive
 from momentsearch.core.clock import zone_named
@@ -11,7 +12,6 @@ from momentsearch.core.errors import Busy, Forbidden, MomentSearchError, UsageEr
 from momentsearch.core.files import typed_path
 from momentsearch.indexer.report import Progress
 from momentsearch.store.clocks import is_within
-from momentsearch.store.lock import is_locked
 
 log = logging.getLogger(__name__)
 
@@ -31,28 +31,31 @@ class Runner:
         self._progress: Progress | None = None
         self._error: str | None = None
 
-    def start(
-        self, archive: Archive, folder: str | None = None, timezone: str | None = None, *, retry: bool = False
-    ) -> None:
-        archive.caller.require_admin(of_all_cameras=folder is not None or timezone is not None)
+    def start(self, archive: Archive, folder: str | None = None, timezone: str | None = None, **options: bool) -> None:
+        archive.caller.require_admin(
+            of_all_cameras=folder is not None or timezone is not None or options.get("accept_missing", False)
+        )
         folders = [] if folder is None else [_allowed(archive, folder)]
         zone_named(timezone or "")
-        if is_locked(archive.home) or not self._running.acquire(blocking=False):
+        if archive.is_being_changed or not self._running.acquire(blocking=False):
             raise Busy("A run is under way; wait for it to end.")
         self._error = None
-        threading.Thread(target=self._run, args=[archive, folders, timezone, retry], daemon=True).start()
+        threading.Thread(target=self._run, args=[archive, folders, timezone, options], daemon=True).start()
+
+    def advance(self, progress: Progress) -> None:
+        self._progress = progress
 
     def state(self, archive: Archive) -> RunState:
-        running = self._running.locked() or is_locked(archive.home)
+        running = self._running.locked() or archive.is_being_changed
         return (
-            RunState(running, None, None) if archive.caller.cameras else RunState(running, self._progress, self._error)
+            RunState(running, None, None)
+            if archive.caller.cameras
+            else RunState(running, self._progress if running else None, self._error)
         )
 
-    def _run(self, archive: Archive, folders: list[str], timezone: str | None, retry: bool) -> None:
+    def _run(self, archive: Archive, folders: list[str], timezone: str | None, options: dict[str, Any]) -> None:
         try:
-            archive.index(
-                *folders, timezone=timezone, retry=retry, on_progress=lambda now: setattr(self, "_progress", now)
-            )
+            archive.index(*folders, timezone=timezone, on_progress=self.advance, **options)
         except MomentSearchError as error:
             self._error = str(error)
             log.warning("The run failed: %s", error)

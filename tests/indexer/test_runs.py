@@ -7,7 +7,7 @@ from support import configure, states
 from support.films import film
 
 from momentsearch import Archive, MomentSearchError, UsageError
-from momentsearch.store.lock import writer_lock
+from momentsearch.store.catalog import Catalog
 
 
 def counts(report):
@@ -104,7 +104,7 @@ def test_a_missing_folder_is_named_and_not_remembered(archive, videos):
 
 
 def test_there_is_one_writer(archive, videos):
-    with writer_lock(archive.home), pytest.raises(MomentSearchError, match="Another run"):
+    with Catalog(archive.home).sole_writer(), pytest.raises(MomentSearchError, match="Another run"):
         archive.index(videos)
 
 
