@@ -81,7 +81,7 @@ def ray_workers(
     if ours := not ray.is_initialized():
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (OSError, ValueError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise MomentSearchError(f"Cannot reach a Ray cluster at {address} ({first_line(error)}).") from error
     try:
         yield _started(ray, encoder, device, timeout_s, files)

@@ -37,7 +37,7 @@ def settle_vanished(
                 if vanished.get(video_id) == path:  # one that has moved has another path by now
                     gone[place].append((video_id, state))
     states, outage = {video_id: state for own in gone.values() for video_id, state in own}, set[int]()
-    for place, own in gone.items():
+    for place, own in sorted(gone.items(), reverse=True):  # a camera before its folder
         sudden = len(own) >= place[1] and len(own) > most_share * sizes[place]
         held = {video_id for video_id, state in own if sudden or (state == "outage" and most_share < 1)}
         if held - outage:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 from support import configure
-from support.cluster import ENVIRONMENT, cluster
+from support.cluster import ENVIRONMENT, cluster, kill
 from support.films import COLOURS, film
 
 from momentsearch import Archive
@@ -24,7 +24,7 @@ def test_a_cluster_that_loses_a_node_gives_what_a_local_run_does(archive, videos
     def lose_a_node(progress):
         if progress.footage_s >= 1200 and not addresses:
             addresses.update(nodes.listening())
-            nodes.kill(nodes.nodes[1])
+            kill(nodes.nodes[1])
 
     with cluster(2) as nodes, Archive.open(configure(tmp_path / "far", encoder={"model": tiny_model})) as far:
         addresses = set()

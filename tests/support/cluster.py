@@ -1,72 +1,64 @@
-"""A real Ray cluster of one-core nodes, on loopback."""
+"""A real Ray cluster of one-core nodes, on loopback. Run as a script, it starts the nodes and names them."""
 
+import json
 import os
-import signal
+import secrets
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-from support import COMMAND, free_port
-
-# Without the first, Ray takes 127.0.0.1 to mean the machine's network address.
-ENVIRONMENT = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+# Without this, Ray takes 127.0.0.1 to mean the machine's network address. With it, `ray start` adds no second node.
+ENVIRONMENT |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 class Cluster:
-    def __init__(self, folder):
-        self.address, self.nodes, self._folder = f"127.0.0.1:{free_port()}", [], folder
-
-    def add_node(self):
-        head = (
-            "--head",
-            f"--port={self.address.partition(':')[2]}",
-            "--include-dashboard=false",
-            f"--temp-dir={self._folder}",
-        )
-        own = (
-            "--node-ip-address=127.0.0.1",
-            "--num-cpus=1",
-            "--num-gpus=0",
-            "--object-store-memory=100000000",
-            "--disable-usage-stats",
-        )
-        ports = "--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"
-        command = [
-            Path(COMMAND).with_name("ray"),
-            "start",
-            "--block",
-            *own,
-            *ports,
-            *([f"--address={self.address}"] if self.nodes else head),
-        ]
-        environment = os.environ | ENVIRONMENT | {"PYTHONUNBUFFERED": "1"}
-        node = psutil.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        self.nodes.append(node)
-        assert any("Ray runtime started" in line for line in node.stdout)
+    def __init__(self, starter):
+        self._starter = starter
+        self.address, pids = json.loads(starter.stdout.readline())
+        self.nodes = [psutil.Process(pid) for pid in pids]
 
     def listening(self):
-        processes = [process for node in self.nodes for process in node.children(recursive=True)]
+        processes = self._starter.children(recursive=True)
         return {own.laddr.ip for process in processes for own in process.net_connections() if own.status == "LISTEN"}
 
-    def kill(self, node):
-        with suppress(psutil.NoSuchProcess):
-            for process in [node, *node.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    process.send_signal(signal.SIGKILL)
-        node.wait()
+
+def kill(root):
+    with suppress(psutil.NoSuchProcess):
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 @contextmanager
 def cluster(nodes):
+    from huggingface_hub.constants import HF_HOME
+
+    from momentsearch.core.places import model_cache
+
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
-        made = Cluster(folder)
-        try:
-            for _ in range(nodes):
-                made.add_node()
-            yield made
-        finally:
-            for node in made.nodes:
-                made.kill(node)
+        # Without this file in its home, Ray asks the clouds' metadata services where it runs, even with statistics off.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        own = {"HOME": folder, "RAY_TMPDIR": folder, "MOMENTSEARCH_CACHE": str(model_cache()), "HF_HOME": HF_HOME}
+        command, environment = [sys.executable, "-P", __file__, str(nodes)], os.environ | ENVIRONMENT | own
+        with psutil.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as starter:
+            try:
+                yield Cluster(starter)
+            finally:
+                kill(starter)
+
+
+if __name__ == "__main__":
+    from ray import cluster_utils
+
+    made, options = (
+        cluster_utils.Cluster(),
+        dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", include_dashboard=False),
+    )
+    raylets = [made.add_node(**options).all_processes["raylet"][0].process.pid for _ in range(int(sys.argv[1]))]
+    print(json.dumps([made.address, raylets]), flush=True)
+    sys.stdin.read()

@@ -90,7 +90,7 @@ def _forgiving(copytree):
 
 def test_a_full_disk_fails_the_run_and_keeps_the_index(archive, videos):
     archive.index(film(videos / "a.mp4", ("red", 3)).parent)
-    film(videos / "b.mp4", *[("blue", 2), ("green", 2), ("white", 2), ("yellow", 2)] * 600, rate=1)
+    film(videos / "b.mp4", *[("blue", 2), ("green", 2), ("white", 2), ("yellow", 2)] * 900, rate=1)
     environment = os.environ | {"MOMENTSEARCH_HOME": str(archive.home)}
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))  # noqa: E731
     archive.close()

@@ -146,7 +146,8 @@ def test_what_the_first_release_stored_opens_whole(home, videos):
     with sqlite3.connect(home / "catalog.sqlite") as catalog:  # back to revision 0003, and shards without checksums
         catalog.executescript("""
             DROP TABLE texts; DROP TABLE case_moments; DROP TABLE cases; DROP TABLE tokens; DROP TABLE audit;
-            DROP INDEX ix_runs_night; ALTER TABLE runs DROP COLUMN night; UPDATE alembic_version SET version_num = '0003';
+            DROP INDEX ix_runs_night; ALTER TABLE runs DROP COLUMN night;
+            UPDATE alembic_version SET version_num = '0003';
             UPDATE contents SET facts = json_remove(facts, '$.has_subtitles');
             UPDATE runs SET report = json_remove(report, '$.quiet_cameras', '$.left', '$.steps_s');
         """)
