@@ -119,6 +119,7 @@ class Archive:
         retry: bool = False,
         accept_missing: bool = False,
         stop_by: str | datetime | None = None,
+        keyframes_first: bool = False,
         ray: str | None = None,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> IndexReport:
@@ -128,6 +129,7 @@ class Archive:
         set aside until it changes, or `retry` is given.
         `timezone` is that of the times in the file names, and is remembered. `accept_missing` says that what
         looks like an outage is a deletion. `stop_by` is a time of day, and `ray` the address of a cluster.
+        `keyframes_first` makes a backlog searchable early, in part.
         """
         from momentsearch.indexer.run import Plan
 
@@ -142,6 +144,7 @@ class Archive:
             retry=retry,
             accept_missing=accept_missing,
             stop_at=stop_by.timestamp() if stop_by else None,
+            keyframes_first=keyframes_first,
             ray=ray,
             on_progress=on_progress,
         )

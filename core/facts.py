@@ -24,6 +24,8 @@ class Facts:
     damage: str | None = None
     created: float | None = None
     """The clock time that the container gives, in seconds since 1970."""
+    keyframes_only: bool = False
+    """What falls between keyframes is not indexed yet."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,11 @@ HUB_SHARE = 0.5
 
 def hubness(vectors: Floats, background: Floats) -> Floats:
     """What to take off each sample's cosine, because it matches everyday phrases that well anyway."""
-    cosines = np.asarray(vectors, np.float32) @ background.T
+    return hubness_of(np.asarray(vectors, np.float32) @ background.T)
+
+
+def hubness_of(cosines: Floats) -> Floats:
+    """The same from (samples, phrases) cosines."""
     return HUB_SHARE * np.partition(cosines, -_NEAREST_PHRASES, axis=1)[:, -_NEAREST_PHRASES:].mean(1)
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from momentsearch.core.arrays import Floats
+from momentsearch.core.batching import Batcher
 from momentsearch.core.errors import MomentSearchError
 
 Tower = Literal["picture", "text"]
@@ -119,6 +120,9 @@ class TorchRuntime:
         self._folder, self._device, self._lock = folder, device, threading.RLock()
         self._towers: dict[Tower, Any] = {}
         self._batch = 512
+        self._sentences = Batcher[np.ndarray, Floats](
+            lambda asked: np.split(self._run("text", np.concatenate(asked)), np.cumsum([*map(len, asked)])[:-1])
+        )
 
     def load(self, tower: Tower) -> None:
         with self._lock:
@@ -130,6 +134,9 @@ class TorchRuntime:
                 self._towers = {"picture": picture, "text": text}
 
     def run(self, tower: Tower, inputs: np.ndarray) -> Floats:
+        return self._sentences(inputs) if tower == "text" else self._run(tower, inputs)
+
+    def _run(self, tower: Tower, inputs: np.ndarray) -> Floats:
         import torch
 
         self.load(tower)

@@ -7,9 +7,9 @@ import numpy as np
 
 from momentsearch.core.arrays import Floats
 from momentsearch.core.samples import Samples
-from momentsearch.core.scoring import HUB_SHARE, hubness
+from momentsearch.core.scoring import HUB_SHARE, hubness_of
 from momentsearch.indexer.candidates import cut
-from momentsearch.store.nearest import entry_vectors
+from momentsearch.store.codes import widen
 from momentsearch.store.shards import CANDIDATE, CONTENT, STRAND, ShardArrays, pool, write_shard
 
 
@@ -18,23 +18,16 @@ def build_shard(home: Path, encoder_id: str, background: Floats, contents: Itera
     content_rows: list[tuple[int, int, int]] = []
     strands: list[tuple[int, int, int]] = []
     parts, row, count = [], 0, 0
-    candidates, hubs, entries = [np.empty(0, CANDIDATE)], [np.empty(0, np.float32)], [np.empty(0, np.int64)]
-    vectors = [entry_vectors(background[:0], hubs[0])]
+    candidates, hubs = [np.empty(0, CANDIDATE)], [np.empty(0, np.float32)]
     margins = np.full(len(background), -1, np.float32)
     for content_id, samples in contents:
         first_candidate = count
         parts.append(samples[:0])
         for strand in _strands(samples):
-            ranges, shortest = cut(strand)
-            own, pooled = pool(strand, ranges, background)
+            own = pool(wide := Samples(strand.records, widen(strand.vectors)), cut(wide), background)
             own["strand"], own["first"], own["stop"] = len(strands), own["first"] + row, own["stop"] + row
-            hubs.append(hubness(strand.vectors, background))
-            fits = strand.vectors.astype(np.float32) @ background.T
+            hubs.append(hubness_of(fits := wide.vectors @ background.T))
             margins = np.maximum(margins, (fits - hubs[-1][:, None] / HUB_SHARE).max(0))
-            # A sample is an entry of its own, so that a brief thing is found inside a long candidate.
-            longer = np.flatnonzero(ranges[:, 1] - ranges[:, 0] > 1)
-            entries.append(count + np.concatenate([shortest, longer]))
-            vectors += [entry_vectors(strand.vectors, hubs[-1]), entry_vectors(pooled[longer], own["hubness"][longer])]
             strands.append((len(content_rows), row, row + len(strand)))
             candidates.append(own)
             parts.append(strand)
@@ -49,9 +42,8 @@ def build_shard(home: Path, encoder_id: str, background: Floats, contents: Itera
         vectors=everything.vectors,
         hubness=np.concatenate(hubs),
         phrase_margins=margins,
-        entries=np.concatenate(entries),
     )
-    return write_shard(home, encoder_id, arrays, np.concatenate(vectors))
+    return write_shard(home, encoder_id, arrays, background)
 
 
 def _strands(samples: Samples) -> list[Samples]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from momentsearch.core.arrays import Floats, Ints
 from momentsearch.core.samples import Samples
+from momentsearch.store.codes import widen
 
 _REACH_S, _MOST_REACH = 8.0, 8
 _BREAK_SHARE = 0.5
@@ -13,8 +14,8 @@ _WINDOW_S = 30.0
 _MOST_SAMPLES = 256
 
 
-def cut(samples: Samples) -> tuple[Ints, Ints]:
-    """Candidates as half-open ranges of rows, and for each sample the shortest candidate that holds it."""
+def cut(samples: Samples) -> Ints:
+    """Candidates as half-open ranges of rows, in order."""
     start_s, end_s = samples.records["start_s"], samples.records["end_s"]
     edges = [0, *(1 + np.flatnonzero(_relative_strengths(samples) >= _BREAK_SHARE)).tolist(), len(samples)]
     spans = {
@@ -24,11 +25,7 @@ def cut(samples: Samples) -> tuple[Ints, Ints]:
     for first, stop in zip(edges, edges[1:], strict=False):
         if end_s[stop - 1] - start_s[first] > 2 * _WINDOW_S or stop - first > _MOST_SAMPLES:
             spans |= _windows(start_s, first, stop)
-    ranges = np.array(sorted(spans))
-    shortest = np.empty(len(samples), np.int64)
-    for index in np.argsort(ranges[:, 0] - ranges[:, 1], kind="stable"):
-        shortest[ranges[index, 0] : ranges[index, 1]] = index
-    return ranges, shortest
+    return np.array(sorted(spans))
 
 
 def clear_scenes(samples: Samples) -> Ints:
@@ -55,7 +52,7 @@ def _break_strengths(samples: Samples) -> Floats:
 
     Looking some seconds each way keeps a conversation that cuts between two faces in one piece.
     """
-    vectors, count = samples.vectors.astype(np.float32), len(samples)
+    vectors, count = widen(samples.vectors), len(samples)
     start_s, end_s = samples.records["start_s"], samples.records["end_s"]
     nearest = np.full(count, -1.0)
     for lag in range(1, min(2 * _MOST_REACH, count)):

@@ -9,7 +9,7 @@ from typing import Any
 from momentsearch.core.errors import MediaError, MomentSearchError, UsageError, first_line
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.indexer.decoding import Job, Position
-from momentsearch.indexer.worker import Chunk, WorkerLost, local_workers
+from momentsearch.indexer.worker import NVDEC_LANES, Chunk, WorkerLost, local_workers
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +21,11 @@ _AHEAD = 4  # chunks and positions that an actor may have waiting for the driver
 class _Host:
     """The actor. Each of its lanes is called from one of the driver's threads."""
 
-    def start(self, model: str, device: str, timeout_s: float, cores: int, lanes: int) -> str:
+    def start(self, model: str, device: str, timeout_s: float, cores: int, files: int) -> tuple[str, int]:
         os.environ["MOMENTSEARCH_CORES"] = str(cores)
         encoder = Encoder(model, device)
-        self._workers = local_workers(encoder, timeout_s, lanes, cores)
-        return encoder.id
+        self._workers = local_workers(encoder, timeout_s, files, cores)
+        return encoder.id, len(self._workers)
 
     def digest(self, lane: int, path: str, size: int) -> str:
         return self._workers[lane].digest(path, size)
@@ -97,25 +97,28 @@ def _started(ray: Any, encoder: Encoder, device: str, timeout_s: float, files: i
     for node in (node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1):
         cpus, gpus = int(node["Resources"]["CPU"]), int(node["Resources"].get("GPU", 0)) * (device != "cpu")
         cores = cpus // (count := min(gpus, cpus) or -(-cpus // _CORES_A_MODEL))
-        place, lanes = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False), min(cores, files)
+        place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         for _ in range(count):
-            options = dict(num_cpus=cores, num_gpus=min(gpus, 1), max_concurrency=lanes, scheduling_strategy=place)
+            options = dict(
+                num_cpus=cores, num_gpus=min(gpus, 1), max_concurrency=cores + NVDEC_LANES, scheduling_strategy=place
+            )
             host = ray.remote(_Host).options(**options).remote()
-            starting[host.start.remote(encoder.name, "auto" if gpus else "cpu", timeout_s, cores, lanes)] = host, lanes
+            starting[host.start.remote(encoder.name, "auto" if gpus else "cpu", timeout_s, cores, files)] = host
     if not starting or not ray.wait(list(starting), timeout=_FIRST_READY_S)[0]:
         raise MomentSearchError("No node of the Ray cluster has free processors.")
     workers, cause = [], "its model has other weights"
     for answer in ray.wait(list(starting), num_returns=len(starting), timeout=_OTHERS_READY_S)[0]:
         try:
             with _as_ours():
-                if ray.get(answer) != encoder.id:
+                identity, lanes = ray.get(answer)
+                if identity != encoder.id:
                     raise WorkerLost("its model has other weights")
         except WorkerLost as error:
             log.warning("A node is left out: %s.", cause := str(error))
             continue
-        host, lanes = starting.pop(answer)
+        host = starting.pop(answer)
         workers += [_RayWorker(host, lane) for lane in range(lanes)]
-    for host, _ in starting.values():
+    for host in starting.values():
         ray.kill(host)
     if not workers:
         raise MomentSearchError(f"No node of the Ray cluster can index ({cause}).")

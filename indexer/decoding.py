@@ -32,6 +32,7 @@ class Job:
     sampling: Sampling
     from_s: float = 0.0
     so_far: Facts | None = None
+    keyframes_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +65,15 @@ def hash_file(path: str, size: int) -> Iterator[str]:
         raise MediaError(f"The file cannot be read: {error.strerror}.") from error
 
 
-def decode(job: Job, threads: int) -> Iterator[Message]:
-    with open_media(job.path) as container:
+def decode(job: Job, threads: int, card: int | None = None) -> Iterator[Message]:
+    with open_media(job.path, card=card) as container:
         stream = picture_stream(container)
         if stream is not None:
             if stream.cctx is None:
                 raise MediaError("This FFmpeg has no decoder for the file's picture; convert it to H.264.")
             stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
+            if job.keyframes_only:
+                stream.cctx.skip_frame = "NONKEY"
             yield from _decode_pictures(job, container, stream)
         else:
             yield from _measure_sound(container)
@@ -99,6 +102,7 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
             damage=" ".join(lost) or None,
             created=created(container),
             has_subtitles=bool(text_streams(container)),
+            keyframes_only=job.keyframes_only,
         )
 
     for item in _with_positions(reader):
@@ -117,6 +121,9 @@ def _decode_pictures(job: Job, container: InputContainer, stream: av.VideoStream
             yield batch
     if size == (0, 0):
         raise MediaError(f"No frame of the {stream.cctx.name} picture decodes; the file is damaged or empty.")
+    if job.keyframes_only:  # the last keyframe is not the end, and only the full pass can tell what is damaged
+        stated_s, timeline = (container.duration or 0) / av.time_base, reader.timeline
+        timeline.duration_s, timeline.lost = min(max(timeline.duration_s, stated_s), timeline.duration_s + 60), []
     yield sampler.finish(reader.timeline.duration_s)
     yield ChunkEnd(facts(), reader.timeline.duration_s, last=True)
 

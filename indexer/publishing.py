@@ -1,7 +1,7 @@
 """Makes read files searchable. A shard is written first, and one transaction then switches to it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,9 +16,19 @@ from momentsearch.indexer.merge_plan import next_merge
 from momentsearch.indexer.reading import Failed, Read
 from momentsearch.indexer.report import IndexReport
 from momentsearch.store.catalog import Catalog
+from momentsearch.store.checksums import has_all_files
 from momentsearch.store.features import DamagedStore, Features
-from momentsearch.store.shards import Shard, shard_folder
-from momentsearch.store.tables import archive, contents, folders, placements, saved_moments, verdicts, videos
+from momentsearch.store.shards import FORMAT, Shard, shard_folder
+from momentsearch.store.tables import (
+    IS_PARTIAL,
+    archive,
+    contents,
+    folders,
+    placements,
+    saved_moments,
+    verdicts,
+    videos,
+)
 
 
 class Publisher:
@@ -40,14 +50,22 @@ class Publisher:
             ids = {read.digest: self._content_id(connection, read) for read in reads}
             placed = sa.select(placements.c.content_id).where(self._ours, placements.c.content_id.in_(ids.values()))
             already = set(connection.scalars(placed))
-        unplaced = {id_: digest for digest, id_ in ids.items() if id_ not in already}
-        shard = self._build(unplaced)
+        whole = {ids[read.digest]: read.facts for read in reads if not read.facts.keyframes_only}
+        with self._catalog.reading() as connection:
+            completed = set(connection.scalars(sa.select(contents.c.id).where(IS_PARTIAL, contents.c.id.in_(whole))))
+        unplaced = {id_: digest for digest, id_ in ids.items() if id_ not in already - completed}
+        shard = self._build(unplaced, whole.keys())
         with self._catalog.publishing() as connection:
+            for id_ in completed:
+                connection.execute(placements.delete().where(placements.c.content_id == id_, self._ours))
+                connection.execute(contents.update().filter_by(id=id_).values(facts=asdict(whole[id_])))
             self._place(connection, unplaced, shard)
             for read in reads:
-                self._attach(connection, read, ids[read.digest])
+                self._attach(connection, read, ids[read.digest], completes=ids[read.digest] in completed)
             first = archive.update().where(archive.c.encoder_id.is_(None))
             connection.execute(first.values(encoder_id=self._encoder.id, encoder_name=self._encoder.name))
+        for id_ in completed:
+            remove(self._features(unplaced[id_], whole=False).folder)
 
     def fail(self, failed: Failed) -> None:
         task = failed.task
@@ -80,10 +98,13 @@ class Publisher:
         """Rebuilds shards that are damaged or hold erased footage, and merges those of like size."""
         while shards := self._worth_rebuilding():
             with self._catalog.reading() as connection:
-                query = sa.select(contents.c.id, contents.c.digest).join(placements)
-                members = dict(connection.execute(query.where(placements.c.shard.in_(shards))).all())
-            members = {id_: digest for id_, digest in members.items() if self._intact(digest)}
-            shard = self._build(members)
+                query = sa.select(contents.c.id, contents.c.digest, IS_PARTIAL).join(placements)
+                rows = connection.execute(query.where(placements.c.shard.in_(shards))).all()
+            whole = {id_ for id_, _, partial in rows if not partial}
+            members = {
+                id_: digest for id_, digest, _ in rows if self._intact(self._features(digest, whole=id_ in whole))
+            }
+            shard = self._build(members, whole)
             with self._catalog.publishing() as connection:
                 connection.execute(placements.delete().where(placements.c.shard.in_(shards)))
                 self._place(connection, members, shard)
@@ -114,7 +135,9 @@ class Publisher:
         sizes = {}
         for name, count in live:
             try:
-                arrays = Shard(shard_folder(self._home, name)).arrays
+                arrays = (shard := Shard(shard_folder(self._home, name))).arrays
+                if shard.format < FORMAT or not has_all_files(shard.folder):
+                    return [name]
             except DamagedStore:
                 return [name]
             if count < len(arrays.contents):
@@ -122,17 +145,20 @@ class Publisher:
             sizes[name] = len(arrays.records)
         return next_merge(sizes)
 
-    def _intact(self, digest: str) -> bool:
+    @staticmethod
+    def _intact(features: Features) -> bool:
         """Damaged features are dropped, and the video is then read again."""
-        features = Features(self._home, self._encoder.id, digest)
-        if not (whole := features.is_whole()):
+        if not (sound := features.is_whole()):
             remove(features.folder)
-        return whole
+        return sound
 
-    def _build(self, digests: dict[int, str]) -> str | None:
+    def _features(self, digest: str, *, whole: bool) -> Features:
+        return Features(self._home, self._encoder.id, digest, keyframes_only=not whole)
+
+    def _build(self, digests: dict[int, str], whole: Collection[int]) -> str | None:
         if not digests:
             return None
-        samples = ((id_, Features(self._home, self._encoder.id, digest).samples()) for id_, digest in digests.items())
+        samples = ((id_, self._features(digest, whole=id_ in whole).samples()) for id_, digest in digests.items())
         return build_shard(self._home, self._encoder.id, self._encoder.background, samples)
 
     def _place(self, connection: sa.Connection, content_ids: Iterable[int], shard: str | None) -> None:
@@ -146,7 +172,7 @@ class Publisher:
         known = connection.scalar(sa.select(contents.c.id).where(contents.c.digest == read.digest))
         return known or connection.execute(new.returning(contents.c.id)).scalar_one()
 
-    def _attach(self, connection: sa.Connection, read: Read, content_id: int) -> None:
+    def _attach(self, connection: sa.Connection, read: Read, content_id: int, *, completes: bool) -> None:
         task, report = read.task, self._report
         values = dict(content_id=content_id, signature=task.entry.signature, error=read.facts.damage, failures=0)
         if read.facts.damage:
@@ -155,7 +181,7 @@ class Publisher:
             connection.execute(cited.update().filter_by(digest=task.known_digest).values(digest=read.digest))
         if task.known_digest is not None:
             report.changed += task.known_digest != read.digest
-            report.unchanged += task.known_digest == read.digest
+            report.unchanged += task.known_digest == read.digest and not completes
             return _set_state(connection, task.video_id, "indexed", **values)
         twins = connection.execute(sa.select(videos.c.id, videos.c.path).where(videos.c.content_id == content_id)).all()
         moved = next((twin.id for twin in twins if not os.path.exists(twin.path)), None)  # noqa: PTH110

@@ -55,7 +55,10 @@ Event = Advanced | Read | Failed
 class Lanes:
     """Threads that each drive one worker, and store what it gives."""
 
-    def __init__(self, home: Path, settings: Settings, encoder: Encoder, workers: Sequence[Worker]) -> None:
+    def __init__(
+        self, home: Path, settings: Settings, encoder: Encoder, workers: Sequence[Worker], *, keyframes_only: bool
+    ) -> None:
+        self._keyframes_only = keyframes_only
         self._home, self._encoder, self._workers = home, encoder, workers
         self._sampling = Sampling(encoder.card.picture_size, samples_per_minute(settings))
         self._clocks = Clocks(settings)
@@ -119,9 +122,14 @@ class Lanes:
             except DamagedStore:
                 remove(features.folder)
                 facts, covered_s, complete = features.progress()
+            if self._keyframes_only and not complete:
+                features = Features(self._home, self._encoder.id, content, keyframes_only=True)
+                facts, covered_s, complete = features.progress()
             if not complete:
                 sampling = replace(self._sampling, ignore=self._clocks.setup(path, task.folder, None).ignore)
-                facts = self._extract(task, Job(Path(path), sampling, covered_s, facts), worker, features, content)
+                facts = self._extract(
+                    task, Job(Path(path), sampling, covered_s, facts, self._keyframes_only), worker, features, content
+                )
         assert facts is not None
         return Read(task, content, facts, grew)
 

@@ -16,7 +16,7 @@ class Progress:
     footage_s: float
     current: str
     stage: str = "pictures"
-    """pictures, then words"""
+    """keyframes if asked for, pictures, words, and in a night training"""
 
 
 @dataclass

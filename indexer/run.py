@@ -42,6 +42,7 @@ class Plan:
     accept_missing: bool = False
     stop_at: float | None = None
     """In seconds since 1970."""
+    keyframes_first: bool = False
     ray: str | None = None
     night: str | None = None
     on_progress: Callable[[Progress], None] | None = None
@@ -100,18 +101,13 @@ class Run:
             known_up_to = connection.scalar(sa.select(sa.func.max(videos.c.id))) or 0
             first_run = connection.execute(sa.select(runs.c.started).order_by(runs.c.id).limit(1)).scalar_one()
         with self.step("survey"):
-            surveyor = Surveyor(
-                self._catalog,
-                self._home,
-                self._settings,
-                encoder.id,
-                retry=plan.retry,
-                accept_missing=plan.accept_missing,
-            )
-            found = surveyor.survey(folder_ids)
+            found = self._surveyor(encoder).survey(folder_ids)
         report.unchanged, report.set_aside, report.offline = found.unchanged, found.set_aside, found.offline
         with self.step("pictures"):
-            if found.tasks:
+            if plan.keyframes_first and (new := [task for task in found.tasks if task.known_digest is None]):
+                self._read(new, encoder, publisher, keyframes_only=True)
+                found.tasks = self._surveyor(encoder).survey(folder_ids).tasks
+            if found.tasks and not report.left:
                 self._read(found.tasks, encoder, publisher)
             if not report.left:  # else what has vanished may have moved to a file that is not read yet
                 share = 1 if plan.accept_missing else retention.outage_share
@@ -132,6 +128,10 @@ class Run:
         with self.step("compact"):
             self._compact(publisher)
         report.seconds = round(sum(report.steps_s.values()), 3)
+
+    def _surveyor(self, encoder: Encoder) -> Surveyor:
+        wishes = {"retry": self._plan.retry, "accept_missing": self._plan.accept_missing}
+        return Surveyor(self._catalog, self._home, self._settings, encoder.id, **wishes)
 
     def _compact(self, publisher: Publisher) -> None:
         for one in publisher, self._words:
@@ -156,19 +156,20 @@ class Run:
                         ray_workers(self._plan.ray, encoder, device, index.decoder_timeout_s, files)
                     )
             else:
-                workers += local_workers(
-                    encoder, index.decoder_timeout_s, min(index.decoders or core_count(), files), core_count()
-                )
+                at_once, cores = min(index.decoders or files, files), max(core_count(), index.decoders)
+                workers += local_workers(encoder, index.decoder_timeout_s, at_once, cores)
             yield workers
 
-    def _read(self, tasks: list[Task], encoder: Encoder, publisher: Publisher) -> None:
+    def _read(self, tasks: list[Task], encoder: Encoder, publisher: Publisher, *, keyframes_only: bool = False) -> None:
         report, total_bytes = self.report, sum(task.entry.size for task in tasks) or 1
         ready: list[Read] = []
         fractions: dict[Task, float] = {}
-        files_done, bytes_done = 0, 0.0
+        files_done, bytes_done, stage = 0, 0.0, "keyframes" if keyframes_only else "pictures"
         with (
             self._workers(encoder, len(tasks)) as workers,
-            closing(Lanes(self._home, self._settings, encoder, workers).events(tasks)) as events,
+            closing(
+                Lanes(self._home, self._settings, encoder, workers, keyframes_only=keyframes_only).events(tasks)
+            ) as events,
             suppress(TimeIsUp),
         ):
             due = time.monotonic() + _PUBLISH_EVERY_S / 6
@@ -177,13 +178,18 @@ class Run:
                 if isinstance(event, Advanced):
                     now = fractions[event.task] = max(before, event.fraction)
                     report.frames_encoded += event.pictures
-                    report.footage_s = round(report.footage_s + event.footage_s, 3)
+                    report.footage_s = round(report.footage_s + event.footage_s * (not keyframes_only), 3)
                 else:
                     now, files_done = 1.0, files_done + 1
-                    publisher.fail(event) if isinstance(event, Failed) else ready.append(event)
+                    if not isinstance(event, Failed):
+                        ready.append(event)
+                    elif not keyframes_only:  # else the full pass has the last word
+                        publisher.fail(event)
                 bytes_done += (now - before) * event.task.entry.size
                 fraction = min(bytes_done / total_bytes, 1)
-                self._advance(Progress(files_done, len(tasks), fraction, report.footage_s, event.task.entry.path))
+                self._advance(
+                    Progress(files_done, len(tasks), fraction, report.footage_s, event.task.entry.path, stage)
+                )
                 if ready and (time.monotonic() > due or len(ready) >= _PUBLISH_EVERY_FILES):
                     publisher.publish(ready)
                     self._compact(publisher)

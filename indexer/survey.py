@@ -16,7 +16,7 @@ from momentsearch.core.settings import Settings
 from momentsearch.indexer.scan import Entry, Listing, scan
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.clocks import Clocks, is_within
-from momentsearch.store.tables import contents, folders, placements, videos
+from momentsearch.store.tables import IS_PARTIAL, contents, folders, placements, videos
 
 MOST_FAILURES = 3
 
@@ -110,7 +110,7 @@ class Surveyor:
     def _known(self, folder: sa.Row) -> dict[str, sa.Row]:
         placed = sa.and_(placements.c.content_id == contents.c.id, placements.c.encoder_id == self._encoder_id)
         columns = videos.c.path, videos.c.id, videos.c.state, videos.c.signature, videos.c.failures
-        query = sa.select(*columns, contents.c.digest, contents.c.size, placements.c.shard).where(
+        query = sa.select(*columns, contents.c.digest, contents.c.size, placements.c.shard, IS_PARTIAL).where(
             videos.c.folder_id == folder.id
         )
         with self._catalog.reading() as connection:
@@ -126,7 +126,7 @@ class Surveyor:
         new = []
         for entry in listing.entries:
             row = known.pop(entry.path, None)
-            if row and row[3] == entry.signature and row[2] == "indexed" and row[7]:
+            if row and row[3] == entry.signature and row[2] == "indexed" and row[7] and not row[8]:
                 found.unchanged += 1
             elif self._retains and self._clocks.setup(entry.path, folder.path, folder.timezone).has_expired(
                 entry.modified_ns / 1e9, self._now

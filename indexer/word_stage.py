@@ -75,7 +75,11 @@ class WordStage:
         with self._catalog.reading() as connection:
             known = read_texts(connection)
         beside = sidecars_by_video(found.subtitles, found.present)
-        for video in (video for video in videos if video.state == "indexed" and video.path in found.present):
+        for video in (
+            video
+            for video in videos
+            if video.state == "indexed" and video.path in found.present and not video.is_partial
+        ):
             own, setup = beside.get(video.path, []), video.setup
             said = [setup.speech and self._settings.words.speech_model, *(entry.signature for entry in own)]
             for source, inputs, sidecars in ("speech", said, own), ("screen", [setup.screen], []):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 
@@ -23,10 +24,12 @@ _DEMUXERS = (
 )
 
 
-def open_media(path: Path) -> InputContainer:
+def open_media(path: Path, *, card: int | None = None) -> InputContainer:
+    """With a card's number, NVDEC decodes, and a frame leaves the card only when it is looked at."""
+    on_card = None if card is None else HWAccel("cuda", str(card), is_hw_owned=True)
     options = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file"}
     try:
-        return av.open(f"file:{path}", container_options=options)
+        return av.open(f"file:{path}", container_options=options, hwaccel=on_card)
     except OSError as error:
         raise MediaError(f"The file cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:

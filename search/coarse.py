@@ -8,13 +8,12 @@ import numpy as np
 from momentsearch.core.arrays import Floats, Ints, Records, best_first
 from momentsearch.core.boxes import Box
 from momentsearch.core.spans import Span
+from momentsearch.search.nearest import Source, best_rows
 from momentsearch.search.query import Query
 from momentsearch.search.scope import Scope, ShardScope
 from momentsearch.store.shards import Shard
 
 _SCAN_BLOCK = 16384
-# An exact score costs about this many times what FAISS spends on an entry.
-_EXACT_COST = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +37,28 @@ class Hit:
 
 
 def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator[Hit]:
-    """The best `count` candidates, best first; fewer only if the scope holds no more."""
+    """The best `count` candidates, best first. With as many as the scope holds, it is all of them."""
     if not scope.shards:
         return
-    found = [_proposals(part, query, count, exact) for part in scope.shards]
+    if exact or count >= sum(part.count for part in scope.shards):
+        proposed = [_scanned(part, query, count) for part in scope.shards]
+    else:
+        # A good candidate has a good sample in it, and the best of those may all lie in a few.
+        best = best_rows([_source(part, query) for part in scope.shards], query.vector, 2 * count)
+        proposed = [part.shard.candidates_holding(rows) for part, rows in zip(scope.shards, best, strict=True)]
+    parts, found = zip(
+        *((part, own) for part, own in zip(scope.shards, proposed, strict=True) if len(own)), strict=True
+    )
     scored = [
-        scored_in(part, query, part.shard.arrays.candidates[chosen])
-        for part, chosen in zip(scope.shards, found, strict=True)
+        scored_in(part, query, part.shard.arrays.candidates[chosen]) for part, chosen in zip(parts, found, strict=True)
     ]
     owners = np.repeat(np.arange(len(found)), [len(chosen) for chosen in found])
     candidates, (scores, rows) = np.concatenate(found), map(np.concatenate, zip(*scored, strict=True))
     for index in best_first(scores, count).tolist():
-        shard = scope.shards[owners[index]].shard
+        shard = parts[owners[index]].shard
         strand, first, stop, *_ = shard.arrays.candidates[candidates[index]].item()
         window = Span(float(shard.arrays.records["start_s"][first]), float(shard.arrays.records["end_s"][stop - 1]))
-        content_id = int(shard.arrays.contents["id"][shard.content_of[candidates[index]]])
+        content_id = int(shard.arrays.contents["id"][shard.arrays.strands["content"][strand]])
         yield (
             Hit(
                 shard,
@@ -62,7 +68,7 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator
                 window,
                 window,
                 float(scores[index]),
-                scope.shards[owners[index]],
+                parts[owners[index]],
             )
         )
 
@@ -74,16 +80,17 @@ def scored_in(part: ShardScope, query: Query, candidates: Records) -> tuple[Floa
     return scores / query.temperature - part.handicaps(rows) * (not query.by_example), rows
 
 
-def _proposals(part: ShardScope, query: Query, count: int, exact: bool) -> Ints:
-    shard = part.shard
-    # The filter is applied afterwards, so the search widens until enough pass it, or a scan would be cheaper.
-    entries = int(2 * count * len(part.allowed) / part.count)
-    while not exact and entries < shard.nearest.size < _EXACT_COST * part.count:
-        candidates = np.unique(shard.arrays.entries[shard.nearest.search(query.vector, entries)])
-        if len(candidates := candidates[part.allowed[candidates]]) >= count:
-            return candidates
-        entries *= 3
-    allowed = np.flatnonzero(part.allowed)
+def _source(part: ShardScope, query: Query) -> Source:
+    shard, weight = part.shard, query.temperature * (not query.by_example)
+
+    def exact(rows: Ints) -> Floats:
+        return shard.cosines(query.vector, rows) - shard.arrays.hubness[rows]
+
+    return Source(shard.nearest, part.passing, exact, lambda rows: weight * part.handicaps(rows))
+
+
+def _scanned(part: ShardScope, query: Query, count: int) -> Ints:
+    shard, allowed = part.shard, part.candidates
     if len(allowed) <= count:
         return allowed
     blocks = np.split(allowed, range(_SCAN_BLOCK, len(allowed), _SCAN_BLOCK))

@@ -13,7 +13,8 @@ from momentsearch.core.threads import single_threaded
 from momentsearch.search.breadth import vouched
 from momentsearch.search.coarse import Hit
 from momentsearch.search.query import Query
-from momentsearch.store.shards import Shard, widen
+from momentsearch.store.codes import widen
+from momentsearch.store.shards import Shard
 
 CONFIDENT = 0.5
 # All in log odds. The bar has a ceiling since, in a broad archive, most phrases really are shown somewhere.

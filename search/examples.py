@@ -15,7 +15,7 @@ from momentsearch.encoders.encoder import Encoder
 from momentsearch.search.request import Request
 from momentsearch.search.results import Moment
 from momentsearch.search.snapshot import Snapshot
-from momentsearch.store.shards import widen
+from momentsearch.store.codes import widen
 from momentsearch.store.videos import Video
 
 MOST_IMAGE_PIXELS = 80_000_000

@@ -10,7 +10,7 @@ from momentsearch.core.spans import Span
 from momentsearch.search.coarse import Hit
 from momentsearch.search.query import Query
 from momentsearch.search.snapshot import Snapshot
-from momentsearch.store.shards import widen
+from momentsearch.store.codes import widen
 from momentsearch.store.timeline import Piece
 from momentsearch.store.videos import Video
 

@@ -65,7 +65,7 @@ def _refined(model: "Reranker", query: Query, hits: list[Hit]) -> list[Hit]:
     for shard, own in by_shard.items():
         part = slice(len(done), len(done) + len(own))
         ranges = np.array([_rows_within(hit, *span_s) for hit, span_s in zip(own, refined.spans_s[part], strict=True)])
-        candidates, _ = pool(Samples(shard.arrays.records, shard.arrays.vectors), ranges, query.background)
+        candidates = pool(Samples(shard.arrays.records, shard.arrays.vectors), ranges, query.background)
         scores, rows = scored_in(own[0].part, query, candidates)
         scores = scores + refined.corrections[part]
         for hit, span_s, score, row in zip(

@@ -80,6 +80,8 @@ class Coverage:
     gaps: tuple[Gap, ...] = ()
     """The hundred longest, in time order."""
     gap_count: int = 0
+    partial_s: float = 0.0
+    """Of searched_s, the footage of which only keyframes are indexed so far."""
 
 
 @dataclass(frozen=True, slots=True)

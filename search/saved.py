@@ -107,7 +107,11 @@ class SavedSearches:
         if not searches:
             return {}
         snapshot, gained = self._searcher.snapshot(), {}
-        newest = max(snapshot.shard_of, default=0)
+        # What has only its keyframes indexed stays new until the full pass.
+        waiting = [
+            (video.content_id or 0) - 1 for video in snapshot.videos if video.is_partial and video.state == "indexed"
+        ]
+        newest = min([max(snapshot.shard_of, default=0), *waiting])
         for search in (search for search in searches if search.answered_through < newest):
             request = Request.of(search.query, search.options | {"every": True})
             request = replace(request, filters=replace(request.filters, contents=(search.answered_through, newest)))

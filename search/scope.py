@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import tzinfo
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from momentsearch.search.request import Filters
 from momentsearch.search.results import Coverage, Gap
 from momentsearch.search.slides import HANDICAP, on_slides
 from momentsearch.search.snapshot import Snapshot
+from momentsearch.store.nearest import Passing
 from momentsearch.store.shards import Shard
 from momentsearch.store.timeline import gaps_in, on_clock
 from momentsearch.store.videos import Video
@@ -29,13 +30,24 @@ _MOST_GAPS = 100
 @dataclass(frozen=True, eq=False)
 class ShardScope:
     shard: Shard
-    allowed: Bools
-    """For each candidate."""
-    count: int
-    rows: Bools | None
-    """For each sample, where the filters cut through videos."""
+    passing: Passing | None
+    """Its samples, unless all pass."""
     on_slide: Bools | None
     """For each sample, if any shows a slide."""
+
+    @property
+    def rows(self) -> Bools | None:
+        return self.passing.rows if self.passing else None
+
+    @cached_property
+    def count(self) -> int:
+        return len(self.candidates) if self.passing else len(self.shard.arrays.candidates)
+
+    @property
+    def candidates(self) -> Ints:
+        if self.passing is None:
+            return np.arange(len(self.shard.arrays.candidates))
+        return self.shard.candidates_holding(np.flatnonzero(self.passing.rows))
 
     def handicaps(self, rows: Ints) -> Floats:
         """In log odds."""
@@ -47,8 +59,8 @@ class WordScope:
     shard: WordShard
     owners: dict[int, list[tuple[Video, str]]]
     """For each transcript that may answer, by its number in the shard: its videos, and its source."""
-    allowed: Bools
-    """For each passage."""
+    passing: Passing | None
+    """Its passages, unless all pass."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +78,7 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
     time_filter = cache(lambda zone: _time_filter(filters, zone, now))
     time_filter(zone_named(""))  # a mistyped time is reported even where no video has a clock
     videos_of, partly = defaultdict[int, list[Video]](list), {}
-    searched_s, not_searched, without_clock_s = 0.0, 0, 0.0
+    searched_s, not_searched, without_clock_s, partial_s = 0.0, 0, 0.0, 0.0
     for video in (videos := _chosen_videos(snapshot, filters)):
         spans = None
         if filters.by_clock and video.start is not None:
@@ -84,6 +96,7 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
             continue
         videos_of[video.content_id].append(video)
         searched_s += (passing_s := sum(span.length_s for span in spans) if spans else video.duration_s)
+        partial_s += passing_s * video.is_partial
         if spans and passing_s < video.duration_s - 1e-3:
             partly[video] = spans
     gaps, recorded = [], defaultdict(list)
@@ -102,13 +115,15 @@ def resolve(snapshot: Snapshot, filters: Filters, now: float) -> Scope:
                 gaps.append((gap, camera, zone))
     longest = sorted(sorted(gaps, key=lambda gap: -gap[0].length_s)[:_MOST_GAPS], key=lambda gap: gap[0])
     listed = tuple(Gap(camera, iso(gap.start_s, zone), iso(gap.end_s, zone)) for gap, camera, zone in longest)
-    coverage = Coverage(round(searched_s, 3), not_searched, round(without_clock_s, 3), listed, len(gaps))
+    coverage = Coverage(
+        round(searched_s, 3), not_searched, round(without_clock_s, 3), listed, len(gaps), round(partial_s, 3)
+    )
     shards = [
         _narrow(shard, snapshot.placed[name], videos_of, partly, filters.zone, on_slides(snapshot).get(shard))
         for name, shard in snapshot.shards.items()
     ]
     return Scope(
-        [part for part in shards if part.count and filters.source in (None, "picture")],
+        [part for part in shards if part and part.count and filters.source in (None, "picture")],
         dict(videos_of),
         partly,
         coverage,
@@ -123,7 +138,14 @@ def _transcripts(snapshot: Snapshot, videos_of: dict[int, list[Video]], filters:
         if filters.source in (None, text.source) and video in videos_of.get(video.content_id or 0, []):
             own = found[shard := snapshot.word_shards[text.shard or ""]]
             own.setdefault(shard.numbers[text.key or ""], []).append((video, text.source))
-    return [WordScope(shard, own, np.isin(shard.passages["transcript"], list(own))) for shard, own in found.items()]
+    return [
+        WordScope(
+            shard,
+            own,
+            None if len(own) == len(shard.numbers) else Passing(np.isin(shard.passages["transcript"], list(own))),
+        )
+        for shard, own in found.items()
+    ]
 
 
 def _has_parts(snapshot: Snapshot, content_id: int, zone: Box) -> bool:
@@ -139,17 +161,20 @@ def _narrow(
     partly: dict[Video, list[Span]],
     zone: Box | None,
     on_slide: Bools | None,
-) -> ShardScope:
-    arrays, ids = shard.arrays, live & videos_of.keys()
-    wanted = np.isin(arrays.contents["id"], list(ids))
-    allowed, rows = wanted[shard.content_of], in_zone(arrays.records, zone) if zone and ids else None
-    for content_id in (id_ for id_ in ids if all(v in partly or v.setup.ignore for v in videos_of[id_])):
-        rows, own = np.ones(len(arrays.records), bool) if rows is None else rows, shard.rows_of(content_id)
+) -> ShardScope | None:
+    arrays, ids = shard.arrays, videos_of.keys() & live
+    if not ids:
+        return None
+    in_part = [id_ for id_ in ids if all(video in partly or video.setup.ignore for video in videos_of[id_])]
+    if len(ids) == len(arrays.contents) and not in_part and not zone:
+        return ShardScope(shard, None, on_slide)
+    rows = np.zeros(len(arrays.records), bool)
+    for own in map(shard.rows_of, ids):
+        rows[own] = in_zone(arrays.records[own], zone) if zone else True
+    for content_id in in_part:
+        own = shard.rows_of(content_id)
         rows[own] &= np.any([_passing(arrays.records[own], v, partly.get(v)) for v in videos_of[content_id]], 0)
-    if rows is not None:
-        before = np.concatenate([[0], rows.cumsum()])
-        allowed &= before[arrays.candidates["stop"]] > before[arrays.candidates["first"]]
-    return ShardScope(shard, allowed, int(allowed.sum()), rows, on_slide)
+    return ShardScope(shard, Passing(rows), on_slide)
 
 
 def _passing(records: Records, video: Video, spans: list[Span] | None) -> Bools:

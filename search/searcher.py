@@ -10,6 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import psutil
+
 from momentsearch.core.callers import OWNER, Caller
 from momentsearch.core.errors import MomentSearchError, NotFound
 from momentsearch.core.settings import Settings
@@ -37,6 +39,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_LARGE_ARCHIVE = 300_000  # samples
+_PAGES_KEPT = 400 << 20
+
 
 class Searcher:
     def __init__(self, home: Path, catalog: Catalog, settings: Settings, models: Models) -> None:
@@ -44,6 +49,7 @@ class Searcher:
         self._device = choose_device(settings.encoder.device)
         self._snapshot: Snapshot | None = None
         self._listed: tuple[int, list[Video]] = -1, []
+        self._process, self._trimmed_at = psutil.Process(), 0
         self._lock = threading.Lock()
         self._scope = lru_cache(maxsize=32)(resolve)
 
@@ -83,6 +89,10 @@ class Searcher:
         moments = (
             in_time_order([m for m in moments if not m.weak], snapshot) if request.every else moments[: request.limit]
         )
+        if snapshot.sample_count > _LARGE_ARCHIVE and self._process.memory_info().rss > self._trimmed_at + _PAGES_KEPT:
+            for shard in snapshot.shards.values():
+                shard.release_pages()
+            self._trimmed_at = self._process.memory_info().rss
         return SearchResult(request.query, moments, len(moments), kind, scope.coverage, watch.milliseconds())
 
     def trial(self, request: Request, model: "Reranker | None") -> list[Moment]:

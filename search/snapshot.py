@@ -53,6 +53,10 @@ class Snapshot:
         return {content_id: self.shards[name] for name, ids in self.placed.items() for content_id in ids}
 
     @cached_property
+    def sample_count(self) -> int:
+        return sum(len(shard.arrays.records) for shard in self.shards.values())
+
+    @cached_property
     def passage_count(self) -> int:
         return sum(len(shard.passages) for shard in self.word_shards.values())
 
@@ -91,6 +95,9 @@ def open_snapshot(home: Path, catalog: Catalog, settings: Settings, device: str,
     already, worded = (previous.shards, previous.word_shards) if previous else ({}, {})
     try:
         shards = {name: already.get(name) or Shard(shard_folder(home, name), device) for name in sorted(placed)}
+        for shard in shards.values():
+            shard.nearest  # noqa: B018 - read now, since a run may merge the shard away
+            shard.release_pages()
         names = sorted({text.shard or "" for text in texts.values()})
         word_shards = {name: worded.get(name) or WordShard(word_shard_folder(home, name), device) for name in names}
     except DamagedStore:

@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from momentsearch.core.arrays import Floats, Ints, best_first
+from momentsearch.core.arrays import Floats, Ints
 from momentsearch.core.errors import MomentSearchError
 from momentsearch.core.spans import Span
 from momentsearch.core.threads import single_threaded
 from momentsearch.core.tokens import stems, tokens
 from momentsearch.encoders.models import Models
 from momentsearch.search.moments import moment_at, within_scope
+from momentsearch.search.nearest import Source, best_rows
 from momentsearch.search.request import Request
 from momentsearch.search.results import Moment
 from momentsearch.search.scope import Scope, WordScope
 from momentsearch.search.snapshot import Snapshot
-from momentsearch.store.shards import widen
+from momentsearch.store.codes import widen
 from momentsearch.store.timeline import Piece
 from momentsearch.store.videos import Video
 from momentsearch.store.word_shards import WordShard
@@ -123,13 +124,8 @@ def _scored(part: WordScope, asked: _Asked, count: int, exact: bool) -> Iterator
 
 
 def _nearest(part: WordScope, asked: _Asked, count: int, exact: bool) -> Ints:
-    if not exact and (passing := part.allowed.mean()) > 0.1:
-        found = part.shard.nearest.search(asked.vector, int(2 * count / passing))
-        if part.allowed[found].sum() >= count:
-            return found[part.allowed[found]][:count]
-    rows = np.flatnonzero(part.allowed)
-    blocks = np.split(rows, range(4096, len(rows), 4096))
-    return rows[best_first(np.concatenate([asked.likeness(part.shard, block) for block in blocks]), count)]
+    source = Source(part.shard.nearest, part.passing, lambda rows: widen(part.shard.vectors[rows]) @ asked.vector)
+    return best_rows([source], asked.vector, count, exact=exact)[0]
 
 
 def _distinct(scored: list[tuple[float, WordScope, int]], asked: dict[str, _Asked], scope: Scope) -> Iterator[Moment]:

@@ -24,8 +24,8 @@ class DamagedStore(MomentSearchError):
 class Features:
     """The chunks of one content under one encoder. Each carries the facts as they stood at its end."""
 
-    def __init__(self, home: Path, encoder_id: str, digest: str) -> None:
-        self.folder = home / "features" / encoder_id / digest[:2] / digest
+    def __init__(self, home: Path, encoder_id: str, digest: str, *, keyframes_only: bool = False) -> None:
+        self.folder = home / "features" / encoder_id / digest[:2] / digest / ("keyframes" * keyframes_only)
 
     def chunks(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9]*.npz"))

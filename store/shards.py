@@ -1,22 +1,28 @@
 """A shard: the samples, candidates and FAISS index of some contents. Written once, then only read."""
 
 import json
+import mmap
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from momentsearch.core.arrays import Bools, Floats, Ints, Records, expand_ranges
 from momentsearch.core.files import atomically, require_format
 from momentsearch.core.samples import Samples
 from momentsearch.core.scoring import blend, hubness, pooling_weights
 from momentsearch.store.checksums import write_checksums
+from momentsearch.store.codes import widen, write_index
 from momentsearch.store.features import DamagedStore
-from momentsearch.store.nearest import NearestIndex, write_index
+from momentsearch.store.nearest import NearestIndex
 
-FORMAT = 1
+FORMAT = 2
 
 CONTENT = np.dtype([("id", "i8"), ("first", "i8"), ("stop", "i8")])
 """first and stop are rows of the candidates."""
@@ -36,8 +42,6 @@ class ShardArrays:
     records: Records
     vectors: Floats
     hubness: Floats
-    entries: Ints
-    """The candidate that each vector in the FAISS index stands for."""
     phrase_margins: Floats
     """For each background phrase, the most by which it beats the others on any sample."""
 
@@ -45,19 +49,46 @@ class ShardArrays:
 class Shard:
     def __init__(self, folder: Path, device: str = "cpu") -> None:
         self.folder, self._device = folder, device
-        try:
-            require_format(folder, json.loads((folder / "shard.json").read_text())["format"], FORMAT)
-            loaded = {f.name: np.asarray(np.load(folder / f"{f.name}.npy", mmap_mode="r")) for f in fields(ShardArrays)}
-            self.arrays = ShardArrays(**loaded)
-            self.nearest = NearestIndex(folder / "index.faiss", device)
-        except (OSError, ValueError, EOFError, RuntimeError) as error:
-            raise DamagedStore(f"The index in {folder} is damaged; run `momentsearch index` to rebuild it.") from error
+        with self._checked():
+            self.format: int = json.loads((folder / "shard.json").read_text())["format"]
+            require_format(folder, self.format, FORMAT)
+            self._mapped = {f.name: np.load(folder / f"{f.name}.npy", mmap_mode="r") for f in fields(ShardArrays)}
+            self.arrays = ShardArrays(**{name: np.asarray(array) for name, array in self._mapped.items()})
 
     @cached_property
-    def content_of(self) -> Ints:
-        """For each candidate, its row of the contents."""
-        counts = self.arrays.contents["stop"] - self.arrays.contents["first"]
-        return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    def nearest(self) -> NearestIndex:
+        with self._checked():  # format 1 indexed other things than samples; the next run writes such a shard anew
+            return NearestIndex(
+                self.folder if self.format > 1 else None, self.arrays.vectors, self.arrays.hubness, self._device
+            )
+
+    @contextmanager
+    def _checked(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, EOFError, RuntimeError, KeyError, BadZipFile) as error:
+            raise DamagedStore(f"The index in {self.folder} is damaged; run `momentsearch verify --repair`.") from error
+
+    def release_pages(self) -> None:
+        """What searches have read stays in the system's cache, and stops counting as this process's memory."""
+        for array in self._mapped.values() if hasattr(mmap, "MADV_DONTNEED") else ():
+            array.base.madvise(mmap.MADV_DONTNEED)
+
+    def candidates_holding(self, rows: Ints) -> Ints:
+        firsts, stops, reached = self._reaches
+        if len(rows) > len(firsts) / 20:
+            before = np.concatenate([[0], np.bincount(rows, minlength=len(self.arrays.records)).cumsum()])
+            return np.flatnonzero(before[stops] > before[firsts])
+        rows = rows.astype(np.int32)
+        starts, ends = np.searchsorted(reached, rows, "right"), np.searchsorted(firsts, rows, "right")
+        near = expand_ranges(starts, ends)
+        return np.unique(near[stops[near] > rows.repeat(ends - starts)])
+
+    @cached_property
+    def _reaches(self) -> tuple[Ints, Ints, Ints]:
+        """Candidates are in the order of their first rows."""
+        firsts, stops = (self.arrays.candidates[end].astype(np.int32) for end in ("first", "stop"))
+        return firsts, stops, np.maximum.accumulate(stops)
 
     @cached_property
     def vector_sum(self) -> Floats:
@@ -67,15 +98,15 @@ class Shard:
 
     def rows_of(self, content_id: int) -> slice:
         """All of one content's samples."""
-        _, first, stop = self.arrays.contents[self._places[content_id]].item()
-        if first == stop:
-            return slice(0, 0)
-        strands = self.arrays.strands[self.arrays.candidates["strand"][[first, stop - 1]]]
-        return slice(int(strands["first"][0]), int(strands["stop"][1]))
+        return self._rows[content_id]
 
     @cached_property
-    def _places(self) -> dict[int, int]:
-        return {content_id: place for place, content_id in enumerate(self.arrays.contents["id"].tolist())}
+    def _rows(self) -> dict[int, slice]:
+        strands, ids = self.arrays.strands, self.arrays.contents["id"].tolist()
+        edges = np.append(strands["first"], len(self.arrays.records))[
+            np.searchsorted(strands["content"], range(len(ids) + 1))
+        ]
+        return dict(zip(ids, map(slice, edges.tolist(), edges[1:].tolist()), strict=False))
 
     def cosines(self, query: Floats, rows: Ints) -> Floats:
         blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
@@ -97,32 +128,25 @@ class Shard:
         return blend(pooled, best), best_rows
 
 
-def pool(samples: Samples, ranges: Ints, background: Floats) -> tuple[Records, Floats]:
-    """A candidate for each half-open range of the samples, and its unit vector."""
-    sums = np.empty((len(ranges), samples.vectors.shape[1]), np.float32)
-    for index, (first, stop) in enumerate(ranges.tolist()):
-        records = samples.records[first:stop]
-        sums[index] = pooling_weights(records["start_s"], records["end_s"]) @ widen(samples.vectors[first:stop])
+def pool(samples: Samples, ranges: Ints, background: Floats) -> Records:
+    """A candidate for each half-open range of the samples."""
+    rows, places = np.unique(expand_ranges(*ranges.T), return_inverse=True)
+    records, edges = samples.records[rows], np.concatenate([[0], (ranges[:, 1] - ranges[:, 0]).cumsum()])
+    weights = csr_array(
+        (pooling_weights(records["start_s"], records["end_s"])[places], places, edges), (len(ranges), len(rows))
+    )
+    sums = weights @ widen(samples.vectors[rows])
     candidates = np.zeros(len(ranges), CANDIDATE)
     candidates["first"], candidates["stop"], candidates["norm"] = *ranges.T, np.linalg.norm(sums, axis=1)
-    vectors = sums / candidates["norm"][:, None]
-    candidates["hubness"] = hubness(vectors, background)
-    return candidates, vectors
-
-
-def widen(vectors: Floats) -> Floats:
-    """Stored half-precision vectors as float32. A table look-up is twice as fast as NumPy's own conversion."""
-    return _WIDE.take(vectors.view(np.uint16))
-
-
-_WIDE = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+    candidates["hubness"] = hubness(sums, background) / candidates["norm"]
+    return candidates
 
 
 def shard_folder(home: Path, name: str) -> Path:
     return home / "index" / name
 
 
-def write_shard(home: Path, encoder_id: str, arrays: ShardArrays, entry_vectors: Floats) -> str:
+def write_shard(home: Path, encoder_id: str, arrays: ShardArrays, background: Floats) -> str:
     """Returns the new shard's name. It answers no search until the catalog names it."""
     name = uuid.uuid4().hex
     with atomically(shard_folder(home, name)) as scratch:
@@ -130,6 +154,6 @@ def write_shard(home: Path, encoder_id: str, arrays: ShardArrays, entry_vectors:
         (scratch / "shard.json").write_text(json.dumps({"format": FORMAT, "encoder_id": encoder_id}))
         for field in fields(ShardArrays):
             np.save(scratch / f"{field.name}.npy", getattr(arrays, field.name))
-        write_index(scratch / "index.faiss", entry_vectors)
+        write_index(scratch, arrays.vectors, arrays.hubness, background)
         write_checksums(scratch)
     return name

@@ -102,6 +102,8 @@ contents = Table(
     sqlite_autoincrement=True,
 )
 
+IS_PARTIAL = contents.c.facts["keyframes_only"].as_boolean()
+
 # Which shard answers for a content. Its rows in any other shard are dead.
 placements = Table(
     "placements",

@@ -43,6 +43,10 @@ class Video:
     """The indexed folder that it lies in, and that folder's zone."""
 
     @property
+    def is_partial(self) -> bool:
+        return bool(self.facts and self.facts.keyframes_only)
+
+    @property
     def modified(self) -> float | None:
         return _modified(self.signature)
 
@@ -86,7 +90,13 @@ def read_videos(connection: sa.Connection, settings: Settings, previous: Iterabl
         old = earlier.get(path)
         same_place = old and old.folder == (folder, timezone)
         setup = old.setup if old and same_place else clocks.setup(path, folder, timezone)
-        facts = old.facts if old and old.digest == digest else Facts(**json.loads(stored)) if stored else None
+        facts = (
+            old.facts
+            if old and old.digest == digest and not old.is_partial
+            else Facts(**json.loads(stored))
+            if stored
+            else None
+        )
         searchable = state in ("indexed", "offline", "outage") and content_id is not None
         if offline and state != "missing":
             state, error = "offline", offline

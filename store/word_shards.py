@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from momentsearch.core.files import atomically, require_format
 from momentsearch.core.tokens import stems, tokens
 from momentsearch.core.transcripts import Line
 from momentsearch.store.checksums import write_checksums
+from momentsearch.store.codes import widen, write_index
 from momentsearch.store.features import DamagedStore
-from momentsearch.store.nearest import NearestIndex, entry_vectors, write_index
+from momentsearch.store.nearest import NearestIndex
 
 FORMAT = 1
 
@@ -74,7 +76,7 @@ def write_word_shard(home: Path, embedder: tuple[str, str], parts: Iterable[Word
         arrays = np.array(lines, LINE), np.array(passages, PASSAGE), everything, text, np.array(hashes, np.uint32)
         for label, array in zip(_ARRAYS, arrays, strict=True):
             np.save(scratch / f"{label}.npy", np.asarray(array))
-        write_index(scratch / "index.faiss", entry_vectors(everything, np.zeros(len(everything))))
+        write_index(scratch, everything, np.zeros(len(everything)), widen(everything[:: len(everything) // 200 + 1]))
         (scratch / "shard.json").write_text(json.dumps({"format": FORMAT, "embedder": embedder, "keys": keys}))
         write_checksums(scratch)
     return name
@@ -93,9 +95,9 @@ class WordShard:
             self.lines, self.passages, self.vectors, self._text, self._stems = (
                 np.asarray(np.load(folder / f"{label}.npy", mmap_mode="r")) for label in _ARRAYS
             )
-            self.nearest = NearestIndex(folder / "index.faiss", device)
+            self.nearest = NearestIndex(folder, self.vectors, np.zeros(len(self.vectors), np.float32), device)
             self._searcher = tantivy.Index.open(str(folder)).searcher()
-        except (OSError, ValueError, EOFError, RuntimeError) as error:
+        except (OSError, ValueError, EOFError, RuntimeError, KeyError, BadZipFile) as error:
             raise DamagedStore(f"The index in {folder} is damaged; run `momentsearch index` to rebuild it.") from error
 
     def text(self, first: int, stop: int) -> str:

@@ -148,7 +148,8 @@ def _coverage(result: SearchResult) -> None:
         if coverage.videos_not_searched:
             summary += f" · Videos not searched: {coverage.videos_not_searched}"
             summary += " (pending, failed, or not placed by these filters)"
-        notice(summary, "warning" if coverage.videos_not_searched else "quiet")
+        summary += f" · Only keyframes so far in {duration(coverage.partial_s)}" if coverage.partial_s else ""
+        notice(summary, "warning" if coverage.videos_not_searched or coverage.partial_s else "quiet")
         if coverage.gap_count:
             with st.popover(f"Gaps in recording: {coverage.gap_count}", type="tertiary"):
                 table(

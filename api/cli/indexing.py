@@ -20,6 +20,9 @@ def index(
         bool, typer.Option("--accept-missing", help="What looks like an outage is a deletion.")
     ] = False,
     stop_by: Annotated[str | None, typer.Option(help="A time of day; the next run goes on from there.")] = None,
+    keyframes_first: Annotated[
+        bool, typer.Option("--keyframes-first", help="Make a backlog searchable early, in part.")
+    ] = False,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Decode and embed on this Ray cluster.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -31,6 +34,7 @@ def index(
             retry=retry,
             accept_missing=accept_missing,
             stop_by=stop_by,
+            keyframes_first=keyframes_first,
             ray=ray,
             on_progress=lambda p: show(p.fraction, f"{p.stage} {p.files_done}/{p.files}, {Path(p.current).name[:40]}"),
         )

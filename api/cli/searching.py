@@ -115,6 +115,8 @@ def _print(result: "SearchResult", *, with_query: bool, every: bool) -> None:
             coverage.without_clock_s
         )
         note(f"Videos not searched: {coverage.videos_not_searched}{unplaced}. `momentsearch status` says why.")
+    if coverage.partial_s:
+        note(f"Only keyframes are indexed so far in {duration(coverage.partial_s)}, so brief things may be missed.")
     for gap in coverage.gaps[:_GAPS_SHOWN]:
         note(f"Not recorded: {gap.camera}, {gap.start_time} to {gap.end_time}.")
     if coverage.gap_count > _GAPS_SHOWN:

@@ -66,7 +66,9 @@ class _Checks:
             ).all()
         sound = {name: _opened(Shard, shard_folder(self._home, name)) for name in {row.shard for row in rows}}
         for row in rows:
-            features = Features(self._home, row.encoder_id, row.digest)
+            features = Features(
+                self._home, row.encoder_id, row.digest, keyframes_only=Facts(**row.facts).keyframes_only
+            )
             if not features.is_whole():
                 yield (
                     Fault(str(features.folder), "The features are damaged or gone."),
@@ -146,6 +148,6 @@ class _Checks:
 
 def _opened(kind: type, folder: Path) -> Any:
     try:
-        return None if is_unchanged(folder) is False else kind(folder)
+        return kind(folder) if is_unchanged(folder) else None
     except DamagedStore:
         return None

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,10 @@ from support import configure, states
 from support.films import film
 
 from momentsearch import Archive, MomentSearchError, UsageError
+from momentsearch.encoders.encoder import Encoder
+from momentsearch.indexer.decoding import Job
+from momentsearch.indexer.sampling import Sampling
+from momentsearch.indexer.worker import Chunk, LocalWorker
 from momentsearch.store.catalog import Catalog
 
 
@@ -130,7 +135,7 @@ def test_a_damaged_shard_is_rebuilt_without_embedding(home, videos):
         archive.index(film(videos / "a.mp4", ("red", 3)).parent)
     next(home.glob("index/*/vectors.npy")).write_bytes(b"")
     with Archive.open(home) as archive:
-        with pytest.raises(MomentSearchError, match="run `momentsearch index`"):
+        with pytest.raises(MomentSearchError, match="verify --repair"):
             archive.search("red")
         assert archive.index().frames_encoded == 0
         assert archive.search("red").moments
@@ -176,3 +181,32 @@ def test_a_zone_for_part_of_a_folder_is_refused(archive, videos):
     archive.index(film(videos / "yard/a.mp4", ("red", 1)).parents[1])
     with pytest.raises(UsageError, match="zone of its own"):
         archive.index(videos / "yard", timezone="UTC")
+
+
+def test_keyframes_come_first_and_are_marked_as_partial(either_archive, videos):
+    archive, seen = either_archive, []
+    film(videos / "a.mp4", ("grey", 11), ("blue", 1), ("grey", 8), ("red", 10), g="50", sc_threshold="0")
+    archive.saved.add("blues", "blue")
+
+    def look(progress):
+        if progress.stage == "pictures" and not seen:
+            seen.append([archive.search(colour) for colour in ("red", "blue")])
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        archive.index(videos, keyframes_first=True, on_progress=look)
+    ((red, blue),) = seen
+    assert (red.moments[0].start_s, red.coverage.partial_s, blue.moments[0].weak) == (20, 30, True)
+    assert (archive.upkeep.verify(), archive.index().new_for_saved) == ([], {"blues": 1})
+    result = archive.search("blue")
+    assert (result.moments[0].start_s, result.coverage.partial_s, archive.upkeep.verify()) == (11, 0, [])
+    assert not list(archive.home.rglob("keyframes"))
+
+
+def test_the_cpu_takes_over_from_a_card_that_cannot_decode(tiny_model, videos):
+    encoder, job = Encoder(str(tiny_model)), Job(film(videos / "a.mp4", ("red", 3), ("blue", 3)), Sampling(32, 20))
+    chunks = []
+    for card in None, 99:
+        with closing(LocalWorker(encoder, 60, 1, card)) as worker:
+            chunks.append([item.samples.records.tobytes() for item in worker.extract(job) if isinstance(item, Chunk)])
+    assert chunks[0] == chunks[1] != []

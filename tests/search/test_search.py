@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import configure
+from support.cards import use_pretend_cards
 from support.films import COLOURS, colours_in, film
 
 from momentsearch import Archive, UsageError
 from momentsearch.core.spans import Span
-from momentsearch.store import nearest
 
 
 @pytest.fixture(scope="module")
@@ -77,23 +77,12 @@ def test_a_limit_beyond_the_archive_returns_all_there_is(large):
 
 
 def test_the_gpu_path_keeps_within_its_limits(large, large_home, monkeypatch):
-    import faiss
-
-    asked = []
-
-    class Card(faiss.IndexFlatIP):
-        def search(self, probes, count):
-            asked.append(count)
-            return super().search(probes, count)
-
-    monkeypatch.setattr(nearest, "_has_gpu", lambda device: True)
-    monkeypatch.setattr(nearest, "_empty_gpu_index", Card)
-    monkeypatch.setattr(nearest, "GPU_MOST_RESULTS", 400)
+    asked = use_pretend_cards(monkeypatch, most_results=400)
     with Archive.open(large_home) as on_card:
         for options in {}, {"camera": "yard"}, {"limit": 60}:
             found, wanted = (a.search("red", reranker="none", **options).moments for a in (on_card, large))
             assert [m.score for m in found] == pytest.approx([m.score for m in wanted], abs=0.02)
-    assert 0 < max(asked) <= 400
+    assert 0 < max(count for _, _, count in asked) <= 400
 
 
 def test_threads_get_the_answers_that_one_does(large):

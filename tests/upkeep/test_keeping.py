@@ -143,7 +143,7 @@ def test_what_the_first_release_stored_opens_whole(home, videos):
         archive.index(film(videos / "a.mp4", ("grey", 4), ("red", 4)).parent)
         archive.judge("red", archive.search("red").moments[0], True)
         before = archive.search("red").moments
-    with sqlite3.connect(home / "catalog.sqlite") as catalog:  # back to revision 0003, and shards without checksums
+    with sqlite3.connect(home / "catalog.sqlite") as catalog:  # back to revision 0003, and a shard of format 1
         catalog.executescript("""
             DROP TABLE texts; DROP TABLE case_moments; DROP TABLE cases; DROP TABLE tokens; DROP TABLE audit;
             DROP INDEX ix_runs_night; ALTER TABLE runs DROP COLUMN night;
@@ -151,10 +151,13 @@ def test_what_the_first_release_stored_opens_whole(home, videos):
             UPDATE contents SET facts = json_remove(facts, '$.has_subtitles');
             UPDATE runs SET report = json_remove(report, '$.quiet_cameras', '$.left', '$.steps_s');
         """)
-    next(home.glob("index/*/checksums.json")).unlink()
+    (shard,) = home.glob("index/*")
+    for name in "checksums.json", "coding.npz":
+        (shard / name).unlink()
+    (shard / "shard.json").write_text('{"format": 1}')
     with Archive.open(home) as archive:
         assert (archive.search("red").moments, archive.upkeep.verify(), archive.status().problems) == (before, [], [])
-        assert archive.index().frames_encoded == 0
+        assert (archive.index().frames_encoded, archive.search("red").moments, shard.exists()) == (0, before, False)
 
 
 def test_doctor_says_what_to_fix_even_when_the_archive_does_not_open(archive, videos):
