@@ -35,6 +35,7 @@ from momentsearch.store.tokens import Tokens
 from momentsearch.store.verdicts import Verdict, read_verdicts, record_verdict
 from momentsearch.store.videos import Video
 from momentsearch.upkeep import Upkeep
+from momentsearch.upkeep.problems import problems_of
 
 if TYPE_CHECKING:
     from momentsearch.learning.adapting import TrainingReport
@@ -254,11 +255,9 @@ class Archive:
 
         return read_status(self._context, every_video=videos)
 
-    def problem_count(self) -> int:
-        """As many as `status().problems`, at a cost that does not grow with the archive."""
-        from momentsearch.status import last_runs, problems_of
-
-        return len(problems_of(*last_runs(self._context)))
+    def problems(self) -> list[str]:
+        """What someone should look at: `status().problems`, at a cost that does not grow with the archive."""
+        return problems_of(self._context)
 
     def audit(self, limit: int = 100, *, who: str | None = None, skip: int = 0) -> list[AuditLine]:
         """What was searched, viewed and exported through a server, the newest first."""

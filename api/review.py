@@ -66,11 +66,15 @@ def reviews(context: Context, request: Request, moments: list[Moment]) -> list[R
         end_s = max(snapshot.timelines.unbroken_until_s(video, moment.end_s + margin_s), moment.end_s)
         around, facts = Span(max(moment.start_s - margin_s, 0), end_s), video.facts
         assert facts
-        said = [
+        near = [
             line
-            for line in lines_of(context.home, snapshot, video, "speech", 0)
+            for line in lines_of(context.home, snapshot, video, "speech", None)
             if around.start_s - _TRANSCRIPT_S < line.start_s < around.end_s + _TRANSCRIPT_S
         ]
+        track = next(
+            (line.group for line in near if line.start_s == moment.start_s and line.text in (moment.text or "")), 0
+        )
+        said = [line for line in near if line.group == track]
         curve, direct = (
             relevance.curve(video, around, moment.sources[0]),
             facts.browser_type and end_s < video.duration_s + 0.01,
@@ -89,10 +93,10 @@ def reviews(context: Context, request: Request, moments: list[Moment]) -> list[R
     return found
 
 
-def lines_of(home: Path, snapshot: Snapshot, video: Video, source: str, track: int) -> list[Line]:
+def lines_of(home: Path, snapshot: Snapshot, video: Video, source: str, track: int | None) -> list[Line]:
     text = snapshot.texts.get((video.id, source))
     lines = Transcript(home, text.key).read()[0] if text and text.key else []
-    return [line for line in lines if source == "screen" or line.group == track]
+    return [line for line in lines if source == "screen" or track in (None, line.group)]
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,7 @@
 """The state of an archive."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,7 +18,7 @@ from momentsearch.store.runs import RunStatus, read_runs
 from momentsearch.store.tables import archive, folders
 from momentsearch.store.transcripts import Text, read_texts
 from momentsearch.store.videos import State
-from momentsearch.upkeep.nights import problems_in
+from momentsearch.upkeep.problems import last_runs, problems_of
 from momentsearch.upkeep.schedule import is_scheduled, next_night
 
 
@@ -127,7 +127,7 @@ def read_status(context: Context, *, every_video: bool) -> Status:
         next_night=next_night(settings.night),
         scheduled=is_scheduled(home),
         quiet_cameras={camera: last for camera, last in quiet.items() if caller.sees(camera)},
-        problems=problems_of(last_run, last_night),
+        problems=problems_of(context),
         videos=[
             VideoStatus(
                 id=video.id,
@@ -146,20 +146,3 @@ def read_status(context: Context, *, every_video: bool) -> Status:
             if every_video or video.error or video.id in troubled
         ],
     )
-
-
-def last_runs(context: Context) -> tuple[RunStatus | None, RunStatus | None]:
-    """The last of all, and the last night. Their details may name any camera."""
-    found = (next(iter(read_runs(context.catalog, 1, only_nights=nights)), None) for nights in (False, True))
-    last, night = (replace(run, error=None, report=None) if run and context.caller.cameras else run for run in found)
-    return last, night
-
-
-def problems_of(last: RunStatus | None, night: RunStatus | None) -> list[str]:
-    problems = [
-        f"The last {name}, of {run.started}, {'failed' if run.outcome == 'failed' else 'was interrupted'}"
-        + (f": {run.error}." if run.error else ".")
-        for name, run in {"run": last if last != night else None, "night": night}.items()
-        if run and run.outcome in ("failed", "interrupted")
-    ]
-    return problems + (problems_in(last.report) if last and last.report else [])

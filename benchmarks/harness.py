@@ -9,8 +9,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+# The tests' generators of footage, servers and clusters serve here too.
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 COMMAND = Path(sys.executable).with_name("momentsearch")
 UNCUT_CAMERAS = "clip_15.mp4", "clip_26.mp4"
@@ -99,3 +105,17 @@ def row(*cells: object, heading: bool = False) -> None:
     print(("\n" if heading else "") + "| " + " | ".join(shown) + " |", flush=True)
     if heading:
         print("|---" * len(cells) + "|")
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def median_ms(action: Callable[[Any], object], cases: Iterable[Any]) -> float:
+    return 1000 * statistics.median(seconds(partial(action, case)) for case in cases)
+
+
+def queries_of(folder: Path) -> list[str]:
+    return [truth["query"] for truth in read_lines(folder / "queries.jsonl")]

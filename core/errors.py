@@ -25,6 +25,10 @@ class MediaError(MomentSearchError):
     """One file cannot be read as video or sound."""
 
 
+class Unreadable(MediaError):
+    """The disk or the network failed, and the file may be sound."""
+
+
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to quote inside a sentence."""
     lines = str(error).strip().splitlines()

@@ -7,7 +7,7 @@ from typing import Any
 
 from momentsearch.core.transcripts import SPACELESS
 
-_TOKEN = re.compile(rf"[{SPACELESS}]|(?:[^\W_{SPACELESS}]|[\u0900-\u0dff])+")
+_TOKEN = re.compile(rf"[{SPACELESS}]|(?:[^\W_{SPACELESS}]|[\u0900-\u0dff])+(?:(?:\+\+|#)(?!\w))?")
 _PAIR = re.compile(f"[{SPACELESS}]{{2}}")
 _STEM_LETTERS = 6
 

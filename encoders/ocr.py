@@ -8,7 +8,7 @@ from momentsearch.core.arrays import Pixels
 from momentsearch.core.boxes import Box
 from momentsearch.encoders.preparing import loading
 
-_CLOCK = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}.{0,6}\d\d?:\d\d|^\W*\d\d?:\d\d:\d\d\W*(?:[AP]M)?$")
+_TIME, _WITH_SECONDS = re.compile(r"\d\d?:\d\d"), re.compile(r"\d\d?:\d\d:\d\d")
 
 
 class TextReader:
@@ -17,7 +17,7 @@ class TextReader:
         found = self._engine(picture[..., ::-1].copy())
         size, lines = picture.shape[1::-1], []
         for corners, text in zip(found.boxes if found.txts else [], found.txts or [], strict=True):
-            if len(re.findall(r"\w", text)) > 1 and not _CLOCK.search(text):
+            if len(re.findall(r"\w", text)) > 1 and not _is_clock(text):
                 (x0, y0), (x1, y1) = (corners.min(0) / size).tolist(), (corners.max(0) / size).tolist()
                 lines.append(((x0, y0, x1, y1), " ".join(text.split())))
         # A logo may be as tall, but is short.
@@ -33,3 +33,9 @@ class TextReader:
 
         options = {"Global.log_level": "critical", "Global.use_cls": False, "Global.text_score": 0.7}
         return RapidOCR(params=options | {"Det.limit_type": "max", "Det.limit_side_len": 960, "Rec.rec_batch_num": 1})
+
+
+def _is_clock(text: str) -> bool:
+    """With seconds, it may have a weekday and a camera's name beside it. "Exam at 10:00" is none."""
+    letters = sum(map(str.isalpha, text))
+    return bool(letters <= 12 if _WITH_SECONDS.search(text) else letters <= 3 and _TIME.search(text))

@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from momentsearch.core.errors import MediaError, first_line
+from momentsearch.core.errors import MediaError, Unreadable, first_line
 from momentsearch.core.facts import Facts
 from momentsearch.core.files import digest_in_steps
 from momentsearch.core.samples import CHUNK_S
@@ -62,7 +62,7 @@ def hash_file(path: str, size: int) -> Iterator[str]:
     try:
         yield from digest_in_steps(Path(path), size)
     except OSError as error:
-        raise MediaError(f"The file cannot be read: {error.strerror}.") from error
+        raise Unreadable(f"The file cannot be read: {error.strerror}.") from error
 
 
 def decode(job: Job, threads: int, card: int | None = None) -> Iterator[Message]:

@@ -13,17 +13,14 @@ from momentsearch.core.files import remove
 from momentsearch.store.cache import MediaCache
 from momentsearch.store.catalog import Catalog
 from momentsearch.store.tables import contents, placements, saved_moments, texts, verdicts, videos
-from momentsearch.store.videos import Video
 
 _AT_ONCE = 5000  # ids in one statement
 
 
-def past_keeping(catalog: Catalog, known: Sequence[Video], grace_days: float) -> list[int]:
-    """The ids of the videos that are past their retention, or have been missing for the grace period."""
-    now, long_gone = time.time(), videos.c.state_since < datetime.now(UTC) - timedelta(grace_days)
+def long_missing(catalog: Catalog, grace_days: float) -> Sequence[int]:
+    long_gone = videos.c.state_since < datetime.now(UTC) - timedelta(grace_days)
     with catalog.reading() as connection:
-        missing = connection.scalars(sa.select(videos.c.id).where(videos.c.state == "missing", long_gone)).all()
-    return sorted({*missing, *(video.id for video in known if video.setup.has_expired(video.modified or now, now))})
+        return connection.scalars(sa.select(videos.c.id).where(videos.c.state == "missing", long_gone)).all()
 
 
 def erase_videos(catalog: Catalog, video_ids: Sequence[int], *, keep_out: bool) -> None:
@@ -37,35 +34,38 @@ def erase_videos(catalog: Catalog, video_ids: Sequence[int], *, keep_out: bool) 
                 connection.execute(
                     cited.update().where(cited.c.video_id.in_(ids), heir.is_not(None)).values(video_id=heir)
                 )
-            for cited in verdicts, saved_moments, texts:
-                connection.execute(cited.delete().where(cited.c.video_id.in_(ids)))
+                theirs = cited.c.digest.in_(sa.select(contents.c.digest).join(videos).where(videos.c.id.in_(ids)))
+                connection.execute(cited.delete().where(cited.c.video_id.in_(ids) | (theirs & heir.is_(None))))
+            connection.execute(texts.delete().where(texts.c.video_id.in_(ids)))
             tombstone = dict(state="removed", content_id=None, error=None, state_since=datetime.now(UTC))
             connection.execute(
                 (videos.update().values(tombstone) if keep_out else videos.delete()).where(videos.c.id.in_(ids))
             )
 
 
-def erase_unheld(home: Path, catalog: Catalog) -> None:
-    """Lets go of the contents that no video holds. Compaction then rewrites the shards that they lay in."""
-    unheld = ~sa.exists().where(videos.c.content_id == contents.c.id)
-    with catalog.reading() as connection:
-        digests = set(connection.scalars(sa.select(contents.c.digest).where(unheld)))
-    if not digests:
-        return
-    # The files go first: until the rows do, the next run would take this up again.
+def erase_files(home: Path, digests: Collection[str]) -> None:
     for store in _stores(home):
         for digest in digests:
             remove(store / digest[:2] / digest)
     MediaCache(home, 0).erase(digests)
     remove(home / "training")
-    with catalog.publishing() as connection:
-        connection.execute(
-            placements.delete().where(placements.c.content_id.in_(sa.select(contents.c.id).where(unheld)))
+
+
+def erase_unheld(home: Path, catalog: Catalog, among: Collection[int] | None = None) -> None:
+    """Lets go of the contents that no video holds. Compaction then rewrites the shards that they lay in."""
+    with catalog.reading() as connection:
+        free = sa.select(contents.c.id, contents.c.digest).where(
+            ~sa.exists().where(videos.c.content_id == contents.c.id)
         )
-        connection.execute(
-            texts.delete().where(sa.func.substr(texts.c.recipe, 1, 32).in_(sa.select(contents.c.digest).where(unheld)))
-        )
-        connection.execute(contents.delete().where(unheld))
+        rows = [row for row in connection.execute(free) if among is None or row.id in among]
+    if rows:
+        erase_files(home, {row.digest for row in rows})  # first, so that a kill leaves none behind
+        with catalog.publishing() as connection:
+            for first in range(0, len(rows), _AT_ONCE):
+                ids, digests = zip(*rows[first : first + _AT_ONCE], strict=True)
+                connection.execute(placements.delete().where(placements.c.content_id.in_(ids)))
+                connection.execute(texts.delete().where(sa.func.substr(texts.c.recipe, 1, 32).in_(digests)))
+                connection.execute(contents.delete().where(contents.c.id.in_(ids)))
 
 
 def erase_strays(home: Path, catalog: Catalog, encoder_ids: Collection[str | None], grace_days: float) -> None:

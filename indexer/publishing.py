@@ -22,6 +22,7 @@ from momentsearch.store.shards import FORMAT, Shard, shard_folder
 from momentsearch.store.tables import (
     IS_PARTIAL,
     archive,
+    case_moments,
     contents,
     folders,
     placements,
@@ -70,25 +71,32 @@ class Publisher:
     def fail(self, failed: Failed) -> None:
         task = failed.task
         again = sa.case((videos.c.signature == task.entry.signature, videos.c.failures + 1), else_=1)
+        # The old content stays cited only while it is still the file's, or for all we know is.
+        content = videos.c.content_id if task.untouched else None
+        values = dict(failures=again, signature=task.entry.signature, content_id=content)
+        state, values = ("offline", {}) if failed.unreadable and task.known_digest else ("failed", values)
         with self._catalog.publishing() as connection:
-            # The old content stays cited only while it is still the file's.
-            content = videos.c.content_id if task.untouched else None
-            values = dict(error=failed.cause, failures=again, signature=task.entry.signature, content_id=content)
-            _set_state(connection, task.video_id, "failed", **values)
+            _set_state(connection, task.video_id, state, error=failed.cause, **values)
         self._report.failed += 1
         self._report.failures[task.entry.path] = failed.cause
 
-    def switch_encoder(self) -> None:
-        """The new encoder's index takes over once it holds every video that can be read now."""
+    def switch_encoder(self, *, without_offline: bool) -> None:
+        """The new encoder's index takes over once it holds every video that the old one answers for."""
         lacking = ~sa.exists().where(placements.c.content_id == videos.c.content_id, self._ours)
-        waiting = (
-            sa.select(sa.func.count())
-            .select_from(videos.join(folders))
-            .where(videos.c.state == "indexed", folders.c.offline.is_(None), lacking)
-        )
+        online = videos.c.state == "indexed", folders.c.offline.is_(None)
+        searchable = videos.c.state.in_(["indexed", "offline", "outage"]), videos.c.content_id.is_not(None)
+        waiting = sa.select(sa.func.count()).select_from(videos.join(folders)).where(lacking)
         with self._catalog.reading() as connection:
             current = connection.execute(sa.select(archive.c.encoder_id, archive.c.encoder_name)).one()
-            if current in ((self._encoder.id, self._encoder.name), (None, None)) or connection.scalar(waiting):
+            if current in ((self._encoder.id, self._encoder.name), (None, None)) or connection.scalar(
+                waiting.where(*online)
+            ):
+                return
+            if not without_offline and (count := connection.scalar(waiting.where(*searchable))):
+                self._report.failures["encoder.model"] = (
+                    f"The old index still answers, without new footage, since {count} videos are offline; "
+                    "bring them back, or run `momentsearch index --accept-missing`."
+                )
                 return
         with self._catalog.publishing() as connection:
             connection.execute(archive.update().values(encoder_id=self._encoder.id, encoder_name=self._encoder.name))
@@ -177,13 +185,14 @@ class Publisher:
         values = dict(content_id=content_id, signature=task.entry.signature, error=read.facts.damage, failures=0)
         if read.facts.damage:
             report.warnings[task.entry.path] = read.facts.damage
-        for cited in (verdicts, saved_moments) if read.grew else ():
-            connection.execute(cited.update().filter_by(digest=task.known_digest).values(digest=read.digest))
+        if read.grew:
+            _hand_on(connection, task.known_digest or task.forerunner_digest, read.digest)
         if task.known_digest is not None:
             report.changed += task.known_digest != read.digest
             report.unchanged += task.known_digest == read.digest and not completes
             return _set_state(connection, task.video_id, "indexed", **values)
-        twins = connection.execute(sa.select(videos.c.id, videos.c.path).where(videos.c.content_id == content_id)).all()
+        before = contents.c.digest.in_([read.digest, task.forerunner_digest if read.grew else None])
+        twins = connection.execute(sa.select(videos.c.id, videos.c.path).join(contents).where(before)).all()
         moved = next((twin.id for twin in twins if not os.path.exists(twin.path)), None)  # noqa: PTH110
         if moved is None:
             report.added += 1
@@ -194,6 +203,16 @@ class Publisher:
         report.moved += 1
         self._moved_from.add(connection.execute(sa.select(videos.c.folder_id).filter_by(id=moved)).scalar_one())
         _set_state(connection, moved, "indexed", path=task.entry.path, folder_id=folder_id, **values)
+
+
+def _hand_on(connection: sa.Connection, shorter: str | None, digest: str) -> None:
+    """What people made of a file holds when it has grown."""
+    for cited in verdicts, saved_moments:
+        connection.execute(cited.update().filter_by(digest=shorter).values(digest=digest))
+    for row in connection.execute(sa.select(case_moments.c.id, case_moments.c.details)).all():
+        if shorter in (digests := row.details["digests"]):
+            details = row.details | {"digests": [digest if own == shorter else own for own in digests]}
+            connection.execute(case_moments.update().filter_by(id=row.id).values(details=details))
 
 
 def _set_state(connection: sa.Connection, video_id: int, state: str, **values: Any) -> None:

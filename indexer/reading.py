@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from momentsearch.core.errors import MediaError, MomentSearchError
+from momentsearch.core.errors import MediaError, MomentSearchError, Unreadable
 from momentsearch.core.facts import Facts
 from momentsearch.core.files import remove, signature_of
 from momentsearch.core.settings import Settings
@@ -47,6 +47,7 @@ class Read:
 class Failed:
     task: Task
     cause: str
+    unreadable: bool
 
 
 Event = Advanced | Read | Failed
@@ -100,7 +101,7 @@ class Lanes:
                 try:
                     self._events.put(self._read(task, worker))
                 except MediaError as error:
-                    self._events.put(Failed(task, str(error)))
+                    self._events.put(Failed(task, str(error), isinstance(error, Unreadable)))
                 except BaseException as error:
                     self._waiting.put(task)
                     return self._events.put(error)
@@ -110,6 +111,7 @@ class Lanes:
         if not size:
             raise MediaError("The file is empty.")
         content = known if task.untouched and known else worker.digest(path, size)
+        known = known or task.forerunner_digest
         grew = 0 < task.known_size < size and worker.digest(path, task.known_size) == known
         with self._lock:
             turn = self._content_locks.setdefault(content, threading.Semaphore())
@@ -166,4 +168,4 @@ def _signature(entry: Entry) -> str:
     try:
         return signature_of(Path(entry.path).stat())
     except OSError as error:
-        raise MediaError(f"The file cannot be read: {error.strerror}.") from error
+        raise Unreadable(f"The file cannot be read: {error.strerror}.") from error

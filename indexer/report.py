@@ -31,6 +31,8 @@ class IndexReport:
     """Not tried, since they failed in three runs and have not changed."""
     erased: int = 0
     """Videos that were past their retention, or missing for longer than the grace period."""
+    too_old: int = 0
+    """Files that were passed over, since they are past their retention."""
     left: int = 0
     """Files that it did not get to before its time to stop."""
     frames_encoded: int = 0

@@ -15,7 +15,7 @@ from momentsearch.encoders.encoder import Encoder
 from momentsearch.encoders.models import Models
 from momentsearch.encoders.preparing import loading, loading_s
 from momentsearch.encoders.runtimes import core_count
-from momentsearch.indexer.erasing import erase_strays, erase_unheld, erase_videos, past_keeping
+from momentsearch.indexer.erasing import erase_strays, erase_unheld, erase_videos, long_missing
 from momentsearch.indexer.publishing import Publisher
 from momentsearch.indexer.quiet import quiet_cameras
 from momentsearch.indexer.reading import Advanced, Failed, Lanes, Read
@@ -92,6 +92,12 @@ class Run:
         plan, report, retention = self._plan, self.report, self._settings.retention
         encoder = self._models.encoder(self._settings.encoder.model)
         publisher = Publisher(self._home, self._catalog, encoder, report)
+        with self.step("retention"):  # first, since it may make the room that the rest needs
+            now = time.time()
+            expired = [video for video in self._get_videos() if video.setup.has_expired(video.modified or now, now)]
+            erase_videos(self._catalog, [video.id for video in expired], keep_out=False)
+            erase_unheld(self._home, self._catalog, {video.content_id or 0 for video in expired})
+            report.erased = len(expired)
         with self.step("compact"):
             self._compact(publisher)
         with self.step("survey"), self._catalog.reading() as connection:
@@ -103,6 +109,7 @@ class Run:
         with self.step("survey"):
             found = self._surveyor(encoder).survey(folder_ids)
         report.unchanged, report.set_aside, report.offline = found.unchanged, found.set_aside, found.offline
+        report.too_old = found.too_old
         with self.step("pictures"):
             if plan.keyframes_first and (new := [task for task in found.tasks if task.known_digest is None]):
                 self._read(new, encoder, publisher, keyframes_only=True)
@@ -113,16 +120,16 @@ class Run:
                 share = 1 if plan.accept_missing else retention.outage_share
                 settle_vanished(self._catalog, found.vanished, known_up_to, share, report)
             publisher.forget_empty_folders()
-            publisher.switch_encoder()
+            publisher.switch_encoder(without_offline=plan.accept_missing)
         with self.step("words"):
             if not report.left:
                 stage = WordStage(self._home, self._catalog, self._settings, self._words, report)
                 stage.run(found, self._get_videos(), encoder, self._advance, retry=plan.retry)
         with self.step("retention"):
-            report.erased = len(past := past_keeping(self._catalog, self._get_videos(), retention.grace_days))
-            erase_videos(self._catalog, past, keep_out=False)
-            if not report.left:
+            if not report.left:  # else what is missing or unheld may lie in a file that is not read yet
+                erase_videos(self._catalog, gone := long_missing(self._catalog, retention.grace_days), keep_out=False)
                 erase_unheld(self._home, self._catalog)
+                report.erased += len(gone)
             erase_strays(self._home, self._catalog, (answering, encoder.id), retention.grace_days)
             report.quiet_cameras = quiet_cameras(self._get_videos(), first_run.timestamp(), time.time())
         with self.step("compact"):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from momentsearch.core.files import signature_of
 from momentsearch.media.container import SUFFIXES
-from momentsearch.media.subtitles import DEMUXERS
+from momentsearch.media.subtitles import SUBTITLE_SUFFIXES
 
 # Bins and thumbnail stores of Windows, macOS, Synology, QNAP and Linux. Names that start with a dot are skipped too.
 _SYSTEM_FOLDERS = frozenset(
@@ -90,7 +90,7 @@ def _list_into(listing: Listing, root: str, leave_out: Collection[Path]) -> None
                 (waiting.appendleft if item.is_symlink() else waiting.append)(item.path)
             elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in SUFFIXES:
                 listing.entries.append(Entry.of(item.path, status))
-            elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in DEMUXERS:
+            elif stat.S_ISREG(status.st_mode) and name[name.rfind(".") :] in SUBTITLE_SUFFIXES:
                 listing.subtitles.append(Entry.of(item.path, status))
 
 

@@ -20,6 +20,7 @@ _EDGE = 24
 _LEAST_INK = 60
 _LOST_SHARE = 0.03
 _PLAIN_SHARE = 0.3
+_LEAST_EDIT, _REREAD_AFTER_S = 8, 4.0
 _SHORTEST_S = 1.4
 _MOST_STATES = 200
 _READ_AT_PIXELS = 1600
@@ -46,7 +47,9 @@ class Slide:
 def find_slides(source: Source, facts: Facts, from_s: float) -> Iterator[Slide | None]:
     """None is a sign of life. Ink is the edges that stay put from one probe to the next, which a face has few of."""
     small, large, size = Scaler("yuv444p", "AREA"), Scaler(), fitted((facts.width, facts.height), _READ_AT_PIXELS)
-    slide, before, before_s = None, None, from_s
+    slide: Slide | None = None
+    before, before_s = None, from_s
+    read = np.zeros((_HEIGHT, _WIDTH), np.int16)
     restless = np.zeros((_HEIGHT, _WIDTH), np.float32)
     for number, (time_s, frame) in enumerate(_probes(source, facts, from_s)):
         if number % 20 == 0:
@@ -59,15 +62,20 @@ def find_slides(source: Source, facts: Facts, from_s: float) -> Iterator[Slide |
             moved = np.abs(luma - before) > _EDGE / 2
             restless += 0.1 * (spread(moved, np.maximum, 3) - restless)
             calm = restless < 0.15
-            if slide and _is_gone(slide.states[-1][1] & calm, edges):
-                slide.end_s = time_s
+            inked = slide.states[-1][1] & calm if slide else calm
+            # A changed word or number leaves nearly all the ink in place, in other shapes.
+            due = slide is not None and time_s - slide.start_s >= _REREAD_AFTER_S
+            edited = due and (inked & ~moved & (np.abs(luma - read) > 2 * _EDGE)).sum() >= _LEAST_EDIT
+            if slide and (edited or _is_gone(inked, edges)):
+                slide.end_s = before_s if edited else time_s
                 yield from _if_it_lasted(slide)
                 slide = None
             ink = edges & ~moved & calm
             if slide is None and ink.sum() >= _LEAST_INK and (edges & moved & calm).sum() < ink.sum() / 4:
                 slide = Slide(before_s, time_s, large.upright(frame, *size), [(before_s, ink)])
+                read = luma
             elif slide and (ink & ~spread(slide.states[-1][1], np.maximum)).sum() >= _LEAST_INK:
-                slide.picture = large.upright(frame, *size)
+                slide.picture, read = large.upright(frame, *size), luma
                 slide.states[_MOST_STATES:] = []
                 slide.states.append((before_s, ink))
         before, before_s = luma, time_s

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,6 +31,8 @@ class Task:
     """The file is as it was, so known_digest holds without reading it."""
     folder: str
     known_size: int = 0
+    forerunner_digest: str | None = None
+    """For a new file: of the vanished one that it may be, finished and renamed."""
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Survey:
     tasks: list[Task] = field(default_factory=list)
     unchanged: int = 0
     set_aside: int = 0
+    too_old: int = 0
     vanished: dict[int, str] = field(default_factory=dict)
     """The id and path of each video that is no longer where it was."""
     offline: dict[str, str] = field(default_factory=dict)
@@ -94,7 +97,7 @@ class Surveyor:
             others = [
                 Path(other.path) for other in remembered if other is not folder and is_within(other.path, folder.path)
             ]
-            ours = [self._home / part for part in ("cache", "features", "index", "clips")]
+            ours = [self._home / part for part in ("cache", "features", "index", "clips", "replaced-clips")]
             leave_out = [*others, *ours, model_cache()]
             self._compare(
                 folder, scan(folder.path, leave_out=leave_out, timeout_s=self._settings.index.decoder_timeout_s)
@@ -123,15 +126,17 @@ class Surveyor:
             return
         found.present |= {entry.path for entry in listing.entries}
         found.subtitles += listing.subtitles
-        new = []
+        new, latest_ns = [], dict[str, int]()
         for entry in listing.entries:
             row = known.pop(entry.path, None)
+            if row and entry.modified_ns > latest_ns.get(place := entry.path.rpartition(os.sep)[0], 0):
+                latest_ns[place] = entry.modified_ns
             if row and row[3] == entry.signature and row[2] == "indexed" and row[7] and not row[8]:
                 found.unchanged += 1
             elif self._retains and self._clocks.setup(entry.path, folder.path, folder.timezone).has_expired(
                 entry.modified_ns / 1e9, self._now
             ):
-                continue
+                found.too_old += 1
             elif row is None:
                 new.append(entry)
             else:
@@ -148,7 +153,7 @@ class Surveyor:
             if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is denied
                 found.offline.setdefault(path, f"{cause}.")
         if new or unreachable:
-            _record(self._catalog, folder, new, unreachable, found)
+            _record(self._catalog, folder, new, unreachable, found, _last_written(known.values(), latest_ns))
 
     def _judge(self, folder: sa.Row, entry: Entry, row: sa.Row) -> None:
         untouched = row.signature == entry.signature
@@ -177,7 +182,23 @@ class Surveyor:
         return bool(offline)
 
 
-def _record(catalog: Catalog, folder: sa.Row, new: list[Entry], unreachable: list[dict], found: Survey) -> None:
+def _last_written(vanished: Iterable[sa.Row], latest_ns: dict[str, int]) -> dict[str, sa.Row]:
+    """For each folder whose newest file has vanished, that file: a recorder may rename one when it is finished."""
+    found = {}
+    for row in (row for row in vanished if row.digest and row.signature):
+        if (at := int(row.signature.split(":")[1])) >= latest_ns.get(place := row.path.rpartition(os.sep)[0], 0):
+            found[place], latest_ns[place] = row, at
+    return found
+
+
+def _record(
+    catalog: Catalog,
+    folder: sa.Row,
+    new: list[Entry],
+    unreachable: list[dict],
+    found: Survey,
+    forerunners: dict[str, sa.Row],
+) -> None:
     now = datetime.now(UTC)
     with catalog.publishing() as connection:
         if unreachable:
@@ -191,4 +212,7 @@ def _record(catalog: Catalog, folder: sa.Row, new: list[Entry], unreachable: lis
                 row.path: row.id
                 for row in connection.execute(videos.insert().returning(videos.c.path, videos.c.id), rows)
             }
-            found.tasks += [Task(entry, ids[entry.path], None, False, folder.path) for entry in new]
+            for entry in new:
+                before = forerunners.get(entry.path.rpartition(os.sep)[0])
+                size, digest = (before.size, before.digest) if before else (0, None)
+                found.tasks.append(Task(entry, ids[entry.path], None, False, folder.path, size, digest))

@@ -1,9 +1,7 @@
 """The part of a run that follows the pictures: each video's words, published as they come."""
 
-import os
 import time
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +12,7 @@ from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.indexer.decoder import Decoder
 from momentsearch.indexer.report import IndexReport, Progress, TimeIsUp
-from momentsearch.indexer.scan import Entry
+from momentsearch.indexer.sidecars import sidecars_by_video
 from momentsearch.indexer.survey import MOST_FAILURES, Survey
 from momentsearch.indexer.word_publishing import WordPublisher
 from momentsearch.indexer.wording import Wording
@@ -108,18 +106,3 @@ class WordStage:
             self._report.warnings[video.path] = found.warning
         self._report.transcripts += bool(found.key)
         return replace(text, origin=found.origin, key=found.key, error=found.warning, failures=0)
-
-
-def sidecars_by_video(subtitles: list[Entry], videos: Collection[str]) -> dict[str, list[Entry]]:
-    """talk.srt, talk.en.vtt and talk.mp4.srt belong to talk.mp4, unless a video's name fits them better."""
-    by_name, beside = defaultdict(list), defaultdict(list)
-    for path in videos if subtitles else ():
-        by_name[path.lower()].append(path)
-        by_name[path.lower().rpartition(".")[0]].append(path)
-    for entry in subtitles:
-        name = entry.path.lower()
-        while "." in name.rpartition(os.sep)[2] and (name := name.rpartition(".")[0]) not in by_name:
-            pass
-        for path in by_name.get(name, []):
-            beside[path].append(entry)
-    return beside

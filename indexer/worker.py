@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from momentsearch.core.errors import MediaError
+from momentsearch.core.errors import MediaError, Unreadable
 from momentsearch.core.samples import SAMPLE, Samples
 from momentsearch.encoders.encoder import Encoder
 from momentsearch.indexer.decoder import Decoder
@@ -48,7 +48,10 @@ class LocalWorker:
 
     def digest(self, path: str, size: int) -> str:
         """In the decoder's process too, since a read from a dead mount never returns."""
-        return "".join(self._decoder.run(hash_file, path, size))
+        try:
+            return "".join(self._decoder.run(hash_file, path, size))
+        except MediaError as error:
+            raise Unreadable(str(error)) from None
 
     def extract(self, job: Job) -> Iterator[Chunk | Position]:
         """What the card stumbles on is taken up by the CPU, which alone decides that a file is at fault."""

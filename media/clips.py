@@ -1,6 +1,7 @@
 """Cuts clips to the frame, as H.264 and AAC in MP4, which plays everywhere."""
 
 import heapq
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from momentsearch.core.errors import Busy
 from momentsearch.core.facts import Part
 from momentsearch.media.frames import pictures_from
 from momentsearch.media.pictures import Scaler, fitted, quarter_turns
@@ -16,6 +18,9 @@ from momentsearch.media.sound import sound_between
 
 _TICK = Fraction(1, 90_000)
 _SOUND_RATE = 48_000
+
+closing_down = threading.Event()
+"""Ends the clips that are being written, which could else keep a stopping server for hours."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +53,8 @@ def write_clip(parts: Sequence[Part], target: Path, quality: Quality) -> None:
             sound = output.add_stream("aac", _SOUND_RATE, {"aac_coder": "fast"}, layout="stereo")
             tracks.append(_sound_packets(sound, parts))
         for _, packet in heapq.merge(*tracks, key=lambda timed: timed[0]):
+            if closing_down.is_set():
+                raise Busy("The server is stopping.")
             output.mux(packet)
 
 

@@ -9,7 +9,7 @@ from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 from av.stream import Disposition
 
-from momentsearch.core.errors import MediaError
+from momentsearch.core.errors import MediaError, Unreadable
 
 SUFFIXES = frozenset(
     ".264 .265 .3g2 .3gp .aac .ac3 .aif .aiff .amr .asf .avi .dav .divx .dv .f4v .flac .flv .h264 .h265 .hevc .ivf "
@@ -31,7 +31,7 @@ def open_media(path: Path, *, card: int | None = None) -> InputContainer:
     try:
         return av.open(f"file:{path}", container_options=options, hwaccel=on_card)
     except OSError as error:
-        raise MediaError(f"The file cannot be read: {error.strerror}.") from error
+        raise Unreadable(f"The file cannot be read: {error.strerror}.") from error
     except av.FFmpegError as error:
         raise MediaError(
             "The file does not open as video or sound: it is unfinished, damaged, or a playlist, "

@@ -9,7 +9,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from momentsearch.core.errors import MediaError
+from momentsearch.core.errors import Unreadable
 from momentsearch.core.facts import Source
 from momentsearch.core.spans import Span, clock_face, joined
 from momentsearch.media.container import open_media, picture_stream
@@ -136,7 +136,7 @@ class Reader:
                         yield packet
                 return
             except OSError as error:  # the disk or the network failed, and the file may be sound
-                raise MediaError(f"The file cannot be read: {error.strerror}.") from error
+                raise Unreadable(f"The file cannot be read: {error.strerror}.") from error
             except (av.FFmpegError, IndexError):  # PyAV raises IndexError for a stream that appears mid-file
                 errors, self._damaged = errors + 1, True
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from momentsearch.core.errors import UsageError
@@ -13,9 +14,10 @@ from momentsearch.store.videos import Video
 
 def videos_at(videos: list[Video], given: str) -> list[Video]:
     """The video at a path, or all below a folder; failing that, those whose path ends as given."""
-    for path in str(typed_path(given)), os.path.realpath(typed_path(given)):
-        if given and (found := [video for video in videos if is_within(video.path, path)]):
-            return found
+    with suppress(ValueError):  # no file can have such a name
+        for path in str(typed_path(given)), os.path.realpath(typed_path(given)):
+            if given and (found := [video for video in videos if is_within(video.path, path)]):
+                return found
     ending = os.sep + _folded(str(Path(given))).lstrip(os.sep)
     if found := [video for video in videos if _folded(video.path).endswith(ending)]:
         return found

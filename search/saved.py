@@ -40,7 +40,9 @@ class SavedSearches:
         """From now on, each run keeps the confident matches in the footage that it adds."""
         given = {key: value for key, value in options.items() if value not in (None, False)}
         if other := [key for key in given if key not in _KEPT_OPTIONS]:
-            raise UsageError(f"A saved search cannot have '{other[0]}'; it may have {', '.join(_KEPT_OPTIONS)}.")
+            raise UsageError(
+                f"A saved search cannot have the option '{other[0]}'; it may have {', '.join(_KEPT_OPTIONS)}."
+            )
         if not 0 < len(name := tidy(name)) <= _LONGEST_NAME:
             raise UsageError(f"A saved search needs a name of up to {_LONGEST_NAME} characters.")
         request, snapshot = Request.of(query, options), self._searcher.snapshot(self._caller)

@@ -73,6 +73,8 @@ def word_moments(request: Request, snapshot: Snapshot, scope: Scope, models: Mod
         raise MomentSearchError(
             f"The weights of '{changed[0]}' are not those that made the index; run `momentsearch index`."
         )
+    if not any(one.weights for one in asked.values()):  # to the embedder, "???" is like any idle talk
+        return []
     count = 6 * min(max(request.limit, 10), total)
     while True:
         scored = [

@@ -215,6 +215,7 @@ cases = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Message, nullable=False, unique=True),
     Column("notes", Prose, nullable=False),
+    Column("created_by", Message, nullable=False),
     Column("created", Instant, nullable=False),
     sqlite_autoincrement=True,
 )

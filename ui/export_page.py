@@ -1,14 +1,18 @@
 """A clip by camera and clock time."""
 
+import re
+import time
 from urllib.parse import urlencode
 
 import streamlit as st
 
 from momentsearch import Archive
-from momentsearch.core.clock import iso
+from momentsearch.core.clock import iso, parse_instant
 from momentsearch.core.files import printable
 from momentsearch.core.spans import duration
 from momentsearch.ui.pieces import download, notice
+
+_TIME_ALONE = re.compile(r"[\d:. ]{4,9}(?:[ap]m)?", re.IGNORECASE)
 
 
 def show(archive: Archive) -> None:
@@ -27,6 +31,10 @@ def show(archive: Archive) -> None:
     )
     notice(f"Recorded from {first} to {last}, in the zone {recording.zone}.", "quiet")
     if since and until:
+        # A time alone is on the last recorded day, or for the end, on the day of the start.
+        since = f"{last[:10]} {since}" if _TIME_ALONE.fullmatch(since) else since
+        day = iso(parse_instant(since, recording.zone, time.time()), recording.zone)[:10]
+        until = f"{day} {until}" if _TIME_ALONE.fullmatch(until) else until
         cut = archive.cut_camera(recording.camera, since, until)
         for note in cut.notes[:20]:
             notice(note, "warning")

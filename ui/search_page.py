@@ -17,6 +17,7 @@ from momentsearch.ui.pieces import component, notice, table
 from momentsearch.ui.workbench import place_of, prepare, show_workbench
 
 _PAGE, _MOST_SHOWN = 12, 600
+_NOT_SAVED = "since", "until", "reranker", "limit"
 _IN_URL: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
 
 
@@ -56,7 +57,13 @@ def _form(archive: Archive, cameras: dict[str, Recording]) -> tuple[str, SearchO
     with st.container(horizontal=True, vertical_alignment="center"):
         hint = "Describe a moment: a red car leaves the yard"
         query = st.text_input(
-            "Describe a moment", key="q", placeholder=hint, max_chars=LONGEST_QUERY, icon=":material/search:", **widgets
+            "Describe a moment",
+            key="q",
+            args=["like"],
+            placeholder=hint,
+            max_chars=LONGEST_QUERY,
+            icon=":material/search:",
+            **widgets,
         )
         with st.popover("Image", icon=":material/image:"):
             image = st.file_uploader("Find what looks like this", ["jpg", "jpeg", "png", "webp"], on_change=_start_over)
@@ -67,7 +74,9 @@ def _form(archive: Archive, cameras: dict[str, Recording]) -> tuple[str, SearchO
     columns = st.columns(6)
     asked = st.query_params.get("camera")  # one that is not there is an error, and not a search of all the others
     names = [*cameras, *([asked] if asked and asked not in cameras else [])]
-    camera = columns[0].selectbox("Camera", names, None, key="camera", placeholder="All cameras", **widgets)
+    camera = columns[0].selectbox(
+        "Camera", names, None, key="camera", args=["zone"], placeholder="All cameras", **widgets
+    )
     since, until = (
         column.text_input(label, key=label.lower(), placeholder=hint, max_chars=60, **widgets)
         for column, label, hint in (
@@ -86,26 +95,27 @@ def _form(archive: Archive, cameras: dict[str, Recording]) -> tuple[str, SearchO
     options |= {"hours": hours.strip() or None, "zone": st.query_params.get("zone")}
     with zone_menu:
         _zone(cameras.get(camera or "") if len(cameras) > 1 else next(iter(cameras.values())))
-    with save_menu, st.form("save", border=False):
-        name = st.text_input(
-            "Name", help="Each run then keeps this search's matches in the new footage.", max_chars=200
-        )
-        if st.form_submit_button("Save this search"):
-            try:
-                archive.saved.add(name, query, **options)
-                notice("Saved. What it finds will be under Saved.")
-            except UsageError as error:
-                notice(str(error), "error")
     options |= {"since": since.strip() or None, "until": until.strip() or None, "reranker": reranker, "limit": _PAGE}
     with st.container(horizontal=True):
         if options["zone"]:
             st.button("Only in the zone", icon=":material/close:", on_click=_start_over, args=["zone"])
         if image:
             options["image"] = image.getvalue()
-            notice(f"Like the image {image.name}", "quiet")
+            notice(f"Like the image {image.name}, which a link to this page does not carry", "quiet")
         elif example := st.query_params.get("like"):
             st.button("Like the chosen moment", icon=":material/close:", on_click=_start_over, args=["like"])
             options["like"] = _example(archive, example)
+    with save_menu, st.form("save", border=False):
+        name = st.text_input(
+            "Name", help="Each run then keeps this search's matches in the new footage.", max_chars=200
+        )
+        if st.form_submit_button("Save this search"):
+            try:
+                lasting: Any = {key: value for key, value in options.items() if key not in _NOT_SAVED}
+                archive.saved.add(name, query, **lasting)
+                notice("Saved. What it finds in new footage, of any date, will be under Saved.")
+            except UsageError as error:
+                notice(str(error), "error")
     return query, options
 
 

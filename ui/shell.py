@@ -26,7 +26,7 @@ def show() -> None:
     def page(title: str, draw: Callable[[Archive], None]) -> st.Page:
         def drawn() -> None:
             try:
-                if title != "Archive" and (count := archive.problem_count()):
+                if title != "Archive" and (count := len(archive.problems())):
                     st.html(f'<a class="alarm" href="archive">Problems with indexing: {count}</a>')
                 draw(archive)
             except MomentSearchError as error:

@@ -35,6 +35,7 @@ def prepare(
         "timeline": _timeline(archive, moments, reviews),
         "cases": [case.name for case in archive.cases.all()],
         "more": more,
+        "judgeable": bool(query.strip()) and not (options.get("image") or options.get("like")),
     }
 
 

@@ -35,7 +35,12 @@ class Cases:
         self._context, self._catalog, self._clips = context, context.catalog, context.home / "clips"
 
     def create(self, name: str, notes: str = "") -> Case:
-        values = dict(name=_checked_name(name), notes=_checked_note(notes), created=datetime.now(UTC))
+        values = dict(
+            name=_checked_name(name),
+            notes=_checked_note(notes),
+            created=datetime.now(UTC),
+            created_by=self._context.caller.name,
+        )
         try:
             with self._catalog.writing() as connection:
                 case_id = connection.execute(cases.insert().values(values).returning(cases.c.id)).scalar_one()
@@ -59,6 +64,9 @@ class Cases:
             raise UsageError(f"A moment in a case may last up to {LONGEST_CLIP_S // 60} minutes; shorten it.")
         cut, clip = cut_from_video(snapshot, snapshot.video(moment.video_id), span), f"{uuid.uuid4().hex}.mp4"
         name = self.get(case).name if isinstance(case, int) else _checked_name(case)
+        with self._catalog.reading() as connection:
+            if connection.scalar(sa.select(cases.c.id).filter_by(name=name)) and not self._read(cases.c.name == name):
+                raise UsageError("That name is taken; choose another.")
         with self._context.exports.taken():
             sources = [asdict(_source(piece)) for piece in cut.pieces]
             cut.write(self._clips / clip)
@@ -69,11 +77,17 @@ class Cases:
         details |= dict(
             query=tidy(query[:LONGEST_QUERY]), gaps=cut.notes, added_by=self._context.caller.name, sources=sources
         )
-        details |= dict(clip_name=cut.name, clip_sha256=sha256(self._clips / clip), digest=first.digest)
+        details |= dict(
+            clip_name=cut.name,
+            clip_sha256=sha256(self._clips / clip),
+            digests=[piece.video.digest for piece in cut.pieces],
+        )
         try:
             with self._catalog.writing() as connection:
                 case_id = connection.scalar(sa.select(cases.c.id).filter_by(name=name)) or connection.scalar(
-                    cases.insert().values(name=name, notes="", created=now).returning(cases.c.id)
+                    cases.insert()
+                    .values(name=name, notes="", created=now, created_by=self._context.caller.name)
+                    .returning(cases.c.id)
                 )
                 values = dict(case_id=case_id, video_id=first.id, note=note, clip=clip, details=details, added=now)
                 moment_id = connection.execute(
@@ -91,17 +105,18 @@ class Cases:
         change = cases.update().filter_by(id=self._whole(case).id).values(notes=_checked_note(notes))
         with self._catalog.writing() as connection:
             connection.execute(change)
+        self._context.record("case", f"changed the notes on the case {case}")
 
     def annotate(self, moment_id: int, note: str) -> None:
-        change = case_moments.update().filter_by(id=self._row(moment_id).id).values(note=_checked_note(note))
+        """Only an admin or whoever added the moment may."""
+        change = case_moments.update().filter_by(id=self._own_row(moment_id).id).values(note=_checked_note(note))
         with self._catalog.writing() as connection:
             connection.execute(change)
+        self._context.record("case", f"changed the note on moment {moment_id}")
 
     def drop(self, moment_id: int) -> None:
         """Takes a moment out of its case, and deletes its clip. Only an admin or whoever added it may."""
-        row = self._row(moment_id)
-        if row.details["added_by"] != self._context.caller.name:
-            self._context.caller.require_admin()
+        row = self._own_row(moment_id)
         with self._catalog.writing() as connection:
             connection.execute(case_moments.delete().filter_by(id=row.id))
         (self._clips / row.clip).unlink(missing_ok=True)
@@ -132,14 +147,12 @@ class Cases:
         return target
 
     def _whole(self, case: str | int) -> Case:
-        found = self.get(case)
+        found, caller = self.get(case), self._context.caller
         with self._catalog.reading() as connection:
-            if connection.scalar(sa.select(sa.func.count()).where(case_moments.c.case_id == found.id)) != len(
-                found.moments
-            ):
-                raise Forbidden(
-                    "The case also holds moments of other cameras, so this token cannot change it as a whole."
-                )
+            count = connection.scalar(sa.select(sa.func.count()).where(case_moments.c.case_id == found.id))
+            maker = connection.scalar(sa.select(cases.c.created_by).filter_by(id=found.id))
+        if caller.cameras and (maker != caller.name or count != len(found.moments)):
+            raise Forbidden("A token that is limited to cameras can change only its own cases as a whole.")
         return found
 
     def _read(self, which: Any) -> list[Case]:
@@ -153,11 +166,16 @@ class Cases:
         found = []
         for row in rows:
             moments = [self._moment(own) for own in held[row.id] if self._context.caller.sees(own.details["camera"])]
-            if moments or not held[row.id]:
-                # Notes on a case may speak of any of its cameras.
-                notes = row.notes if len(moments) == len(held[row.id]) else ""
+            own = not (caller := self._context.caller).cameras or row.created_by == caller.name
+            if moments or own:
+                notes = row.notes if own else ""  # they may speak of any camera
                 found.append(Case(row.id, row.name, notes, row.created.isoformat(timespec="seconds"), moments))
         return found
+
+    def _own_row(self, moment_id: int) -> sa.Row:
+        if (row := self._row(moment_id)).details["added_by"] != self._context.caller.name:
+            self._context.caller.require_admin()
+        return row
 
     def _row(self, moment_id: int) -> sa.Row:
         with self._catalog.reading() as connection:
@@ -168,7 +186,7 @@ class Cases:
 
     def _moment(self, row: sa.Row) -> CaseMoment:
         details = dict(row.details)
-        holder = self._context.snapshot().holders.get(details.pop("digest"))
+        holder = self._context.snapshot().holders.get(details.pop("digests")[0])
         details |= {"video": holder.path} if holder else {}
         details["sources"] = [SourceFile(**source) for source in details["sources"]]
         added = row.added.isoformat(timespec="seconds")

@@ -84,9 +84,8 @@ def transcript(
     with momentsearch.Archive.open() as archive:
         lines = archive.chapters(video) if chapters else archive.transcript(video, track=track)
     if not lines:
-        raise MomentSearchError(
-            f"No {'slide' if chapters else 'speech'} is indexed for {video}; see `momentsearch status`."
-        )
+        lacking = "slides" if chapters else f"track {track}" if track else "speech"
+        raise MomentSearchError(f"{video} has no {lacking} indexed; see `momentsearch status`.")
     starts = [f"{clock_face(line.start_s)} " * (chapters and kind == "txt") for line in lines]
     print(
         formatted(

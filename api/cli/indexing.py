@@ -45,6 +45,8 @@ def index(
         note(f"{report.set_aside} set aside after failing three times; --retry tries again.")
     for camera, last in report.quiet_cameras.items():
         note(f"Quiet: the camera {camera} has had no new file since {last}.")
+    if report.too_old:
+        note(f"{report.too_old} passed over, since their names or times are older than keep_days.")
     if report.left:
         note(f"Stopped at its time, with {report.left} files left.")
     for name, count in report.new_for_saved.items():

@@ -16,6 +16,7 @@ from starlette.routing import Mount, Route
 
 from momentsearch.archive import Archive
 from momentsearch.core.errors import MomentSearchError, UsageError
+from momentsearch.media.clips import closing_down
 from momentsearch.remote import LARGEST_UPLOAD, announced
 from momentsearch.server import case_routes, media_routes, run_routes, search_routes, sign_in
 from momentsearch.server.guard import Guard, is_loopback
@@ -94,7 +95,13 @@ def run_server(archive: Archive, host: str, port: int) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again, and we have to tidy up
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, proxy_headers=False)
         with archive.upkeep.schedule(service.runner.advance):
-            uvicorn.Server(config).run([listener])
+            _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: Any) -> None:
+        closing_down.set()
+        super().handle_exit(sig, frame)
 
 
 def _warm_up(archive: Archive) -> None:

@@ -10,7 +10,7 @@ from momentsearch.core.clock import zone_named
 from momentsearch.core.files import typed_path
 from momentsearch.indexer.report import Progress
 from momentsearch.store.runs import RunStatus, read_runs
-from momentsearch.upkeep.nights import Night, run_night
+from momentsearch.upkeep.nights import Night, run_night, tell
 from momentsearch.upkeep.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ class Upkeep:
     def night(self, on_progress: Callable[[Progress], None] | None = None) -> Night:
         """Runs the nightly job now."""
         now = datetime.now(zone_named(self._context.settings.night.timezone))
-        return run_night(self._archive, self._context, f"{now:%Y-%m-%dT%H:%M}", on_progress)
+        night = run_night(self._archive, self._context, f"{now:%Y-%m-%dT%H:%M}", on_progress)
+        tell(self._context.settings.night.webhook, night)
+        return night
 
     def schedule(self, on_progress: Callable[[Progress], None] | None = None) -> Schedule:
         """Runs each night when it is due, for as long as its `with` block lasts."""

@@ -103,7 +103,13 @@ def _restore(bundle: zipfile.ZipFile, folder: Path, home: Path, replace: bool) -
                 _copy_rows(source, connection, keep_access=True)
                 count = _count(connection, tables.videos)
                 target.claim_home()
+                named = set(connection.scalars(sa.select(tables.case_moments.c.clip)))
         rebuild(home, target, settings, models)
+    if others := [path for path in (home / "clips").glob("[!.]*.mp4") if path.name not in named]:
+        (aside := home / "replaced-clips").mkdir(exist_ok=True)
+        for path in others:
+            path.replace(aside / path.name)
+        notes.append(f"{len(others)} clips of cases that the backup does not have are now in {aside}.")
     return Backup(str(bundle.filename), count, notes)
 
 

@@ -36,7 +36,7 @@ class Night:
 
 
 def run_night(archive: "Archive", context: Context, due: str, on_progress: Callable[[Progress], None] | None) -> Night:
-    """Raises only Busy. Any other failure is in what it returns, on record, and sent to the webhook."""
+    """Raises only Busy. Any other failure is in what it returns, and on record."""
     from momentsearch.indexer.run import Plan
 
     settings = context.settings.night
@@ -56,7 +56,6 @@ def run_night(archive: "Archive", context: Context, due: str, on_progress: Calla
     except Exception as error:  # nobody is watching, so even a fault of our own has to be told
         log.error("The night failed: %s", error, exc_info=not isinstance(error, MomentSearchError))
         night = Night("failed", [f"{first_line(error)}.", *problems_in(asdict(run.report))], run.report)
-    tell(settings.webhook, night)
     return night
 
 

@@ -1,17 +1,21 @@
 """Takes videos out of the archive on request."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from momentsearch.context import Context
 from momentsearch.core.errors import UsageError
-from momentsearch.core.files import typed_path
-from momentsearch.indexer.erasing import erase_unheld, erase_videos
+from momentsearch.core.files import digest, typed_path
+from momentsearch.indexer.erasing import erase_files, erase_unheld, erase_videos
 from momentsearch.search.naming import cameras_named, videos_at
 from momentsearch.store.clocks import is_within
 from momentsearch.store.tables import case_moments, folders, videos
+from momentsearch.store.videos import Video
 from momentsearch.upkeep.rebuilding import rebuild
 
 
@@ -42,37 +46,52 @@ def remove_videos(context: Context, paths: Sequence[str], camera: str | None, *,
             for row in remembered
             if camera is None and any(is_within(row.path, place) for place in places)
         }
-        chosen = [] if paths else known
-        for path in paths:
-            try:
-                found = videos_at(known, path)
-            except UsageError:
-                if str(typed_path(path)) in whole.values():
-                    continue
-                raise
-            if len(found) > 1 and not typed_path(path).exists() and not is_within(found[0].path, str(typed_path(path))):
-                raise UsageError(f"'{path}' fits {len(found)} videos; give more of its path.")
-            chosen += found
+        chosen = [video for path in paths for video in _named(known, path, whole.values())] if paths else known
         names = None if camera is None else cameras_named(known, camera)
         gone = {video.id: video for video in chosen if names is None or video.camera in names}
-        digests, files = {video.digest for video in gone.values()} - {None}, {video.path for video in gone.values()}
-        cited = [
-            row
-            for row in kept
-            if row.details["digest"] in digests or any(s["path"] in files for s in row.details["sources"])
-        ]
+        digests = {video.digest or _digest_now(video) for video in gone.values()}
+        cited = [row for row in kept if digests.intersection(row.details["digests"])]
         erase_videos(context.catalog, list(gone), keep_out=True)
         with context.catalog.publishing() as connection:
-            connection.execute(videos.delete().where(videos.c.folder_id.in_(whole)))
-            connection.execute(folders.delete().where(folders.c.id.in_(whole)))
+            for folder_id, path in whole.items():
+                # A folder around it would take its files up again, and so inherits the word to keep them out.
+                around = [row for row in remembered if row.id not in whole and is_within(path, row.path)]
+                outer = max(around, key=lambda row: len(row.path), default=None)
+                own = videos.update().values(folder_id=outer.id) if outer else videos.delete()
+                connection.execute(own.where(videos.c.folder_id == folder_id))
+                connection.execute(folders.delete().filter_by(id=folder_id))
             for row in cited if cases else ():
                 connection.execute(case_moments.delete().filter_by(id=row.id))
         for row in cited if cases else ():
             (context.home / "clips" / row.clip).unlink(missing_ok=True)
+        copies = [video for video in known if video.digest in digests and video.id not in gone]
+        erase_files(context.home, digests - {"", *(video.digest for video in copies)})
         erase_unheld(context.home, context.catalog)
         rebuild(context.home, context.catalog, context.settings, context.models)
-    copies = [video.path for video in known if video.digest in digests and video.id not in gone]
-    return Removed(len(gone), list(whole.values()), copies, len(cited) * cases, len(cited) * (not cases))
+    return Removed(
+        len(gone), list(whole.values()), [video.path for video in copies], len(cited) * cases, len(cited) * (not cases)
+    )
+
+
+def _named(known: list[Video], given: str, forgotten: Collection[str]) -> list[Video]:
+    """Erasing is for good, so the end of a path counts only if it fits one video, and names no other file."""
+    path = typed_path(given)
+    found = [video for video in known if given and is_within(video.path, str(path))]
+    if found or str(path) in forgotten:
+        return found
+    first, *others = videos_at(known, given)
+    if not is_within(first.path, os.path.realpath(path)) and (others or path.exists()):
+        raise UsageError(
+            f"'{given}' is not the path of an indexed video, but could mean {first.path}; give its whole path."
+        )
+    return [first, *others]
+
+
+def _digest_now(video: Video) -> str:
+    """A file that was read only in part has features too."""
+    with suppress(OSError):
+        return digest(Path(video.path))
+    return ""
 
 
 def readmit(context: Context, paths: Sequence[str]) -> int:

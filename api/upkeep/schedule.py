@@ -43,6 +43,26 @@ def is_scheduled(home: Path) -> bool:
     return False
 
 
+def owed_night(context: Context) -> datetime | None:
+    """The time at which the latest night was due, if it has yet to be run."""
+    if not context.settings.night.at:
+        return None
+    due = _latest(context.settings.night)
+    its = (runs.c.night == f"{due:%Y-%m-%dT%H:%M}") | (
+        runs.c.night.is_not(None) & runs.c.started.between(due, datetime.now(UTC))
+    )
+    with context.catalog.reading() as connection:
+        outcomes = connection.scalars(sa.select(runs.c.outcome).where(its)).all()
+        existed = connection.scalar(sa.select(runs.c.id).where(runs.c.started < min(due, datetime.now(UTC))).limit(1))
+        has_folders = connection.scalar(sa.select(folders.c.id).limit(1))
+    unfinished = len(outcomes) < _MOST_TRIES and set(outcomes) <= {"interrupted", "running"}
+    return due if existed and has_folders and unfinished else None
+
+
+def _latest(settings: NightSettings) -> datetime:
+    return Timetable(settings.at).latest(datetime.now(zone := zone_named(settings.timezone))).replace(tzinfo=zone)
+
+
 class _Closing(KeyboardInterrupt):
     """Ends a night as an interrupted one, which the next start takes up."""
 
@@ -52,7 +72,8 @@ class Schedule:
 
     def __init__(self, archive: "Archive", context: Context, on_progress: Callable[[Progress], None] | None) -> None:
         self._archive, self._context, self._on_progress = archive, context, on_progress
-        self._closing, self._told = threading.Event(), ""
+        self._closing = threading.Event()
+        self._told: object = None
 
     def __enter__(self) -> Self:
         from apscheduler.schedulers.background import BackgroundScheduler
@@ -71,36 +92,43 @@ class Schedule:
 
     def run_if_due(self) -> Night | None:
         """Runs the latest night if nobody has. However many were missed, that is one."""
-        settings, night = self._context.settings.night, None
-        due = Timetable(settings.at).latest(datetime.now(zone := zone_named(settings.timezone)))
-        name = due.isoformat(timespec="minutes")
+        settings = self._context.settings.night
         try:
-            if self._is_owed(name, due.replace(tzinfo=zone)):
-                with self._context.catalog.sole_writer():
-                    if self._is_owed(name, due.replace(tzinfo=zone)):
-                        night = run_night(self._archive, self._context, name, self._advance)
-                        log.info(
-                            "The night of %s is %s. %s", name, night.outcome, " ".join(map(printable, night.problems))
-                        )
-        except (Busy, _Closing):
-            return None
-        except (MomentSearchError, OSError) as error:  # tried again in a minute, and told once
-            if self._told != name:
-                log.error("The night of %s cannot start: %s", name, error)
-                tell(settings.webhook, night := Night("failed", [str(error)], IndexReport()))
-            self._told = name
+            night = self._run()
+        except (MomentSearchError, OSError) as error:
+            night = Night("failed", [str(error)], IndexReport())
+        # One that cannot even get on record is tried each minute, and told once.
+        if night and (outcome := (_latest(settings), night.outcome)) != self._told:
+            self._told = outcome
+            log.info("The night is %s. %s", night.outcome, " ".join(map(printable, night.problems)))
+            tell(settings.webhook, night)
         return night
 
-    def _is_owed(self, name: str, due: datetime) -> bool:
+    def _run(self) -> Night | None:
+        if owed_night(self._context) is None and not self._killed():
+            return None
+        try:
+            with self._context.catalog.sole_writer():
+                if self._killed():
+                    with self._context.catalog.writing() as connection:
+                        connection.execute(
+                            runs.update().where(runs.c.outcome == "running").values(outcome="interrupted")
+                        )
+                    tell(
+                        self._context.settings.night.webhook, Night("failed", ["The night was killed."], IndexReport())
+                    )
+                if (owed := owed_night(self._context)) is None:
+                    return None
+                return run_night(self._archive, self._context, f"{owed:%Y-%m-%dT%H:%M}", self._advance)
+        except (Busy, _Closing):
+            return None
+
+    def _killed(self) -> bool:
+        """True of a night that another process is running too, but then the lock is not to be had."""
         with self._context.catalog.reading() as connection:
-            outcomes = connection.scalars(sa.select(runs.c.outcome).where(runs.c.night >= name)).all()
-            existed = connection.scalar(sa.select(runs.c.id).where(runs.c.started < due).limit(1))
-            has_folders = connection.scalar(sa.select(folders.c.id).limit(1))
-        return (
-            bool(existed and has_folders)
-            and len(outcomes) < _MOST_TRIES
-            and set(outcomes) <= {"interrupted", "running"}
-        )
+            return bool(
+                connection.scalar(sa.select(runs.c.id).where(runs.c.outcome == "running", runs.c.night.is_not(None)))
+            )
 
     def _advance(self, progress: Progress) -> None:
         if self._closing.is_set():

@@ -21,6 +21,8 @@ from momentsearch.store.tables import case_moments, contents, placements, rerank
 from momentsearch.store.transcripts import Transcript, read_texts
 from momentsearch.store.word_shards import WordShard, word_shard_folder
 
+_UNPLACED = "It is not in the index, and has to be read again."
+
 
 @dataclass(frozen=True, slots=True)
 class Fault:
@@ -43,7 +45,8 @@ def verify(context: Context, run: Callable[[], object], *, repair: bool, sources
                 mend()
         run()
         left = [fault for fault, _ in _Checks(context).all(sources)]
-        return [replace(fault, repaired=True) for fault, _ in found if fault not in left] + left
+        lost = any(fault.problem == _UNPLACED for fault in left)
+        return [replace(fault, repaired=True) for fault, _ in found if fault not in left and not lost] + left
 
 
 class _Checks:
@@ -74,6 +77,10 @@ class _Checks:
                     Fault(str(features.folder), "The features are damaged or gone."),
                     partial(self._refill, features, row, sound[row.shard]),
                 )
+        placed = {row.id for row in rows}
+        for video in self._context.searcher.videos():
+            if video.searchable and video.content_id not in placed:
+                yield Fault(video.path, _UNPLACED), lambda: None
         for folder in (shard_folder(self._home, name) for name, shard in sound.items() if shard is None):
             yield Fault(str(folder), "The shard is damaged or gone."), partial(remove, folder)
 

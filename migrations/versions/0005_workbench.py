@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("name", sa.Text, nullable=False, unique=True),
         sa.Column("notes", sa.Text, nullable=False),
+        sa.Column("created_by", sa.Text, nullable=False),
         sa.Column("created", sa.DateTime, nullable=False),
         sqlite_autoincrement=True,
     )

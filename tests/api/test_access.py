@@ -217,3 +217,15 @@ def test_the_documented_nginx_serves_the_page_over_tls(team, tmp_path, browser):
                 ]
         finally:
             proxy.terminate()
+
+
+def test_a_limited_token_cannot_read_or_change_the_notes_of_others(team):
+    case_id = team.admin.post("/api/cases", json={"name": "Notes", "notes": "about the office"}).json()["id"]
+    adding = stretch(best(team.guard, "yellow")) | {"case": "Notes"}
+    assert team.guard.post("/api/case-moments", json=adding).status_code == 400
+    kept = team.admin.post("/api/case-moments", json=adding).json()
+    assert team.guard.get(f"/api/cases/{case_id}").json()["notes"] == ""
+    for path in f"/api/cases/{case_id}", f"/api/case-moments/{kept['id']}":
+        assert team.guard.patch(path, json={"note": ""}).status_code == 403
+    team.admin.delete(f"/api/cases/{case_id}")
+    assert team.guard.get("/api/search?q=red&video=a%00").status_code == 400

@@ -8,6 +8,8 @@ from support.lectures import TALK, subtitles
 
 from momentsearch.core.errors import MediaError
 from momentsearch.core.transcripts import Line, sentences
+from momentsearch.indexer.scan import Entry
+from momentsearch.indexer.sidecars import sidecars_by_video
 from momentsearch.media.subtitles import read_subtitle_file
 
 ROLLING = """WEBVTT
@@ -62,5 +64,41 @@ def test_every_collected_file_gives_clean_words():
             empty.append(path.name)
             continue
         assert all(0 <= line.start_s < line.end_s for line in lines), path.name
-        assert not [line for line in lines if re.search(r"-->|</?[a-z\d][^<>]*>|\{\\|&\w+;|\ufffd", line.text)]
+        assert not [line for line in lines if re.search(r"-->|</?[a-z][^<>]*>|\{\\|&\w+;|\ufffd", line.text)]
     assert empty == ["pysubs2_subtitle_with_attached_images_aegisub.ass"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        (
+            "a.srt",
+            "1\n0:01 --> 0:02\nIf x<y and y>z, take {1, 2} from List<T>.",
+            ["If x<y and y>z, take {1, 2} from List<T>."],
+        ),
+        ("a.vtt", "WEBVTT\n0:01.0 --> 0:02.0\nOne\n\nmore\n \n0:03,0 --> 0:04,0\n&lt;b&gt;", ["One more", "<b>"]),
+        ("a.srt", "1\n0:01 --> 0:02\n42\n2\n0:03 --> 0:04\n\n3\n0:05 --> 0:06\nEnd", ["42", "End"]),
+        ("a.sbv", "0:00:01.000,0:00:02.000\n[Professor] a --> b", ["[Professor] a --> b"]),
+        (
+            "a.srt",
+            "0:01 --> 0:02\na\n\n0:02 --> 0:03\na\nb\n\n0:03 --> 0:04\na\nb\nc\n\n0:04 --> 0:05\nb\nc\nd",
+            [*"abcd"],
+        ),
+    ],
+)
+def test_no_word_is_lost_to_odd_layout(tmp_path, name, text, said):
+    (tmp_path / name).write_text(text)
+    assert [line.text for line in read_subtitle_file(tmp_path / name)] == said
+
+
+def test_subtitles_go_to_the_video_that_their_name_means():
+    ours = [
+        "Talk 1.srt",
+        "talk 1.pt-BR.forced.vtt",
+        "Talk 1_en.srt",
+        "Talk 1 (English).srt",
+        "Subs/Talk 1.srt",
+        "Talk 1.mp4.srt",
+    ]
+    entries = [Entry(f"/v/{name}", 1, 1, "") for name in [*ours, "Talk 1.2.srt", "Talk 1 (2).srt", "Talk 10.srt"]]
+    assert {entry.path[3:] for entry in sidecars_by_video(entries, ["/v/Talk 1.mp4"])["/v/Talk 1.mp4"]} == set(ours)

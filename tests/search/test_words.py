@@ -148,3 +148,18 @@ def test_a_damaged_word_index_is_rebuilt(home, videos):
     with Archive.open(home) as archive:
         archive.index()
         assert archive.search('"homework"').moments[0].start_s == 4
+
+
+def test_a_slide_that_changes_one_number_is_read_again(home, videos):
+    slides(
+        videos / "a.mp4",
+        *((["Results", f"Accuracy was {n} percent", "Exam on 12/03/2027 at 10:00"], 6) for n in (91, 47)),
+    )
+    with Archive.open(configure(home, words={"screen": "always"})) as archive:
+        archive.index(videos)
+        spans = [
+            [(m.start_s, m.end_s) for m in archive.search(f'"{text}"').moments]
+            for text in ("91 percent", "47 percent", "exam on")
+        ]
+        assert spans == [[(0, 6)], [(6, 12)], [(0, 12)]]
+        assert archive.search("???", source="screen").moments == []

@@ -225,3 +225,54 @@ def test_a_file_replaced_under_the_same_name_size_and_time_is_noticed(archive, v
         os.utime(videos / "a.ts", (1e9, 1e9))
         report = archive.index(videos)
     assert (report.changed, found(archive, "red"), len(found(archive, "blue"))) == (1, [], 1)
+
+
+@pytest.mark.parametrize("change", ["encoder", "permissions"])
+def test_a_mount_that_drops_during_a_run_loses_nothing(home, videos, tmp_path, change):
+    from support.tiny_model import save_model
+
+    for number in range(4):
+        film(videos / f"{number}.mp4", ("red", 1 + number))
+    with Archive.open(configure(home, index={"decoders": 1})) as archive:
+        archive.index(videos)
+    if change == "encoder":
+        configure(home, encoder={"model": save_model(tmp_path / "other", seed=1)})
+    for path in videos.iterdir() if change == "permissions" else ():
+        path.chmod(0o640)
+    with Archive.open(home) as archive, pytest.MonkeyPatch.context() as patch:
+        encoder = archive._context.models.encoder(archive.settings.encoder.model)
+        patch.setattr(
+            encoder, "prepare_for_indexing", lambda: videos.rename(tmp_path / "away")
+        )  # just after the survey
+        assert (archive.index().complete, len(found(archive, "red"))) == (False, 4)
+        patch.undo()
+        (tmp_path / "away").rename(videos)
+        report = archive.index()
+        assert (report.complete, report.frames_encoded > 0, len(found(archive, "red"))) == (
+            True,
+            change == "encoder",
+            4,
+        )
+
+
+def test_a_mount_deep_in_a_folder_is_an_outage_and_a_rolled_off_day_is_not(archive, videos):
+    for number, place in enumerate(["a", "b/2026-03-08", "b/2026-03-08", *["b/2026-03-09"] * 4]):
+        film(videos / f"site/{place}/{number}.mp4", ("red", 1 + number))
+    archive.index(videos)
+    for path in *videos.glob("site/a/*"), *videos.glob("site/b/2026-03-08/*"):
+        path.unlink()
+    assert ((report := archive.index()).missing, list(report.offline)) == (2, [str(videos / "site/a")])
+
+
+def test_a_file_that_is_finished_and_renamed_keeps_its_verdicts_and_cases(archive, videos):
+    whole = (path := film(videos / "a.tmp.ts", ("red", 10), ("grey", 50), rate=2)).read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
+    archive.index(videos)
+    archive.judge("red", red := archive.search("red").moments[0], True)
+    archive.cases.add("Case", red)
+    path.rename(videos / "a.ts").write_bytes(whole)
+    assert (archive.index().moved, states(archive)) == (1, {"a.ts": "indexed"})
+    assert (archive.search("red").moments[0].verdict, archive.cases.get("Case").moments[0].video_id) == (
+        "right",
+        red.video_id,
+    )

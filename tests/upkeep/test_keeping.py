@@ -166,3 +166,23 @@ def test_doctor_says_what_to_fix_even_when_the_archive_does_not_open(archive, vi
     shutil.rmtree(videos)
     assert "mount it" in run_command(archive.home, "doctor", expect=1).stdout
     assert "unknown key 'prot'" in run_command(configure(archive.home, serve={"prot": 1}), "doctor", expect=1).stdout
+
+
+def test_removal_takes_only_what_was_named(archive, videos, tmp_path, monkeypatch):
+    film(videos / "gate/a.mp4", ("blue", 3))
+    archive.index(film(videos / "yard/a.mp4", ("red", 3)).parent)
+    archive.cases.add("Earlier footage", archive.search("red").moments[0])
+    film(videos / "yard/a.mp4", ("green", 3))
+    archive.index(videos)
+    monkeypatch.chdir(film(tmp_path / "elsewhere/a.mp4", ("white", 1)).parent)
+    with pytest.raises(UsageError, match="whole path"):
+        archive.upkeep.remove("a.mp4")
+    assert archive.upkeep.remove(videos / "yard", cases=True).clips_deleted == 0
+    assert (archive.index().added, [video.camera for video in archive.status().videos]) == (0, ["gate"])
+
+
+def test_footage_that_cannot_be_rebuilt_is_not_called_repaired(archive, videos):
+    archive.index(film(videos / "a.mp4", ("red", 3)).parent)
+    for folder in videos, archive.home / "features", archive.home / "index":
+        shutil.rmtree(folder)
+    assert {fault.repaired for fault in archive.upkeep.verify(repair=True)} == {False}

@@ -158,3 +158,17 @@ def test_systemd_accepts_the_unit(tmp_path):
     (unit := tmp_path / "momentsearch.service").write_text(text)
     done = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (done.returncode, "momentsearch" in done.stderr) == (0, False), done.stderr
+
+
+def test_a_night_that_cannot_start_is_told_once_and_shows_as_overdue(home, videos, webhook, monkeypatch):
+    with Archive.open(configure(home, night={"webhook": webhook.url, "timezone": "UTC"})) as archive:
+        archive.index(film(videos / "a.mp4", ("red", 2)).parent)
+        for day in 400, 1:  # the first under a clock that is wrong
+            with time_machine.travel((datetime.now(UTC) + timedelta(day)).replace(hour=12)):
+                assert archive.upkeep.schedule().run_if_due().outcome == "done"
+        with time_machine.travel((datetime.now(UTC) + timedelta(2)).replace(hour=12)):
+            monkeypatch.setattr("momentsearch.indexer.run.remember", lambda *_: (home / "no/room").touch())
+            schedule = archive.upkeep.schedule()
+            assert [schedule.run_if_due().outcome for _ in range(3)] == ["failed"] * 3
+            assert [told["outcome"] for told in webhook.received] == ["done", "done", "failed"]
+            assert "has not run" in archive.problems()[0]

@@ -63,7 +63,7 @@ function makePlayer(card, span, signal, onError) {
 
   // timeupdate comes four times a second, too seldom to stop on the moment's last frame.
   function watch() {
-    if (stopsAtEnd && video.currentTime >= span.end_s - 0.03) {
+    if (stopsAtEnd && !video.seeking && video.currentTime >= span.end_s - 0.03) {
       stopsAtEnd = false;
       video.pause();
       video.currentTime = span.end_s - 0.03;
@@ -72,6 +72,11 @@ function makePlayer(card, span, signal, onError) {
   video.onplay = () => {
     stopsAtEnd = video.currentTime < span.end_s - 0.1;
     watch();
+  };
+  video.onseeking = () => {
+    const [first, last] = [card.around.start_s, card.around.end_s];
+    if (!card.plays_as_it_is && video.currentTime < first - 0.01) video.currentTime = first + 0.01;
+    stopsAtEnd = video.currentTime < Math.min(span.end_s, last) - 0.1;
   };
   video.ontimeupdate = () => document.hidden && watch();
   video.onerror = () => signal.aborted || onError("It cannot be played now. Is its folder online?");

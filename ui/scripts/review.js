@@ -29,6 +29,7 @@ function makeReview(card, bench, signal) {
   function moveEdge(edge, time, showIt) {
     const [low, high] = edge === "start_s" ? [card.around.start_s, span.end_s - 0.1] : [span.start_s + 0.1, card.around.end_s];
     if (Number.isFinite(time)) span[edge] = Math.round(clamp(time, low, high) * 100) / 100;
+    if (showIt) player.video.pause();
     if (showIt) player.seek(span[edge] + (edge === "start_s" ? 0.001 : -0.03));
     draw();
   }
@@ -89,7 +90,7 @@ function makeReview(card, bench, signal) {
     " ": () => (player.video.paused ? player.video.play() : player.video.pause()),
     "[": () => moveEdge("start_s", player.video.currentTime),
     "]": () => moveEdge("end_s", player.video.currentTime),
-    ...(bench.query.trim() && { y: judge("right"), n: judge("wrong") }),
+    ...(bench.judgeable && { y: judge("right"), n: judge("wrong") }),
     ...(bench.like && card.has_picture && { m: () => bench.like(card) }),
     c: keep,
     e: save,
@@ -98,7 +99,7 @@ function makeReview(card, bench, signal) {
   const [right, wrong] = [button("Right", "y"), button("Wrong", "n")];
   const onkeydown = (event) => event.key === "Enter" && (event.target.blur(), keep());
   const caseName = element("input", { placeholder: "Case", ariaLabel: "Case", value: bench.lastCase ?? "", maxLength: 200, onkeydown });
-  const note = element("input", { placeholder: "Note", ariaLabel: "Note", maxLength: 2000, onkeydown });
+  const note = element("input", { placeholder: "Note", ariaLabel: "Note", maxLength: 2000, value: card.note ?? "", oninput: () => (card.note = note.value), onkeydown });
   caseName.setAttribute("list", "cases");
   const row = (...parts) => element("div", { className: "row" }, ...parts);
   const parts = [

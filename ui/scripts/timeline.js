@@ -4,7 +4,7 @@ function makeTimeline({ rows, ends, left_out: leftOut }, cards, choose) {
     element("span", { title: name }, name),
     element("div", { className: "track", title: "Hatched: not recorded" },
       ...recorded.map((span) => element("i", { style: spanStyle(whole, span.start_s, span.end_s) })),
-      ...hits.map(([index, start, end]) => (cards[index].mark = element("b", {
+      ...hits.toSorted((a, b) => b[2] - b[1] - (a[2] - a[1])).map(([index, start, end]) => (cards[index].mark = element("b", {
         className: cards[index].weak ? "weak" : "",
         style: spanStyle(whole, start, end),
         title: cards[index].start_time ?? clockFace(start),

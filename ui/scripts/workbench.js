@@ -23,10 +23,16 @@ function cardParts(card, query) {
 
 function build(root, data, tell) {
   const cards = [...data.cards.filter((card) => !card.weak), ...data.cards.filter((card) => card.weak)];
+  for (const card of root.bench?.query === data.query ? cards : []) {
+    const { span, note, kept } = root.bench.cards.find((old) => old.place === card.place) ?? {};
+    Object.assign(card, { span, note, kept });
+  }
   const pane = element("section", { className: "review" });
   let current, review, playing;
   const bench = {
+    cards,
     query: data.query,
+    judgeable: data.judgeable,
     cases: new Set([...(root.bench?.cases ?? []), ...data.cases]),
     lastCase: root.bench?.lastCase,
     like: !data.no_examples && ((card) => tell("like", `${card.video_id}_${card.best_s}_${card.box ?? ""}`)),
