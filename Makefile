@@ -19,7 +19,7 @@ run: install
 
 # The tests' arrays are small, and OpenMP workers that spin make them crawl on a busy machine.
 test: install $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -123,7 +123,7 @@ def kills(bench: Bench, count: int = 100) -> None:
             ]
         interrupted = sum(run.outcome == "interrupted" for run in archive.upkeep.runs(1000))
         row(
-            f"after {struck} kills, {interrupted} of them within a run: moments that differ from a clean run's {len(found[1])}",
+            f"of {len(found[1])} moments, those changed by {struck} kills ({interrupted} within a run)",
             len(found[0] ^ found[1]),
         )
         row("faults that `verify` finds", len(archive.upkeep.verify(sources=True)))

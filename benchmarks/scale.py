@@ -67,7 +67,7 @@ def main() -> None:
     from synthetic import grow
 
     bench = Bench(options)
-    queries = list(np.random.default_rng(0).permutation(queries_of(bench.data / "reels")))[:100]
+    queries = np.random.default_rng(0).permutation(queries_of(bench.data / "reels")).tolist()[:100]
     for name in options.sizes:
         samples, candidates = grow(
             home := bench.work / "homes" / f"scale-{name}", bench.indexed("reels"), **SIZES[name]

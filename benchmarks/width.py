@@ -29,6 +29,11 @@ SEARCHES = {
     "lnet": {"reranker": "lnet"},
     "exact": {"exact": True},
 }
+UNTIL_PLAYING = """video => new Promise(done => {
+    const moved = () => video.played.length && video.played.end(0) > video.played.start(0) + 0.04;
+    const look = () => (moved() ? done() : setTimeout(look, 10));
+    look();
+})"""
 Figures = Iterator[tuple[str, float]]
 
 
@@ -205,9 +210,7 @@ def heavy_playback(bench: Bench) -> None:
         def play(number: int) -> float:
             started = time.perf_counter()
             page.locator(".card").nth(number).click()
-            page.locator("video").evaluate(
-                "v => new Promise(done => { const look = () => v.played.length && v.played.end(0) > v.played.start(0) + 0.04 ? done() : setTimeout(look, 10); look(); })"
-            )
+            page.locator("video").evaluate(UNTIL_PLAYING)
             return 1000 * (time.perf_counter() - started)
 
         page.goto(f"{url}/?q=a person&camera=hevc")

@@ -44,7 +44,7 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator
         proposed = [_scanned(part, query, count) for part in scope.shards]
     else:
         # A good candidate has a good sample in it, and the best of those may all lie in a few.
-        best = best_rows([_source(part, query) for part in scope.shards], query.vector, 2 * count)
+        best = best_rows([_source(part, query) for part in scope.shards], query.vector, 2 * count, sure=count // 4)
         proposed = [part.shard.candidates_holding(rows) for part, rows in zip(scope.shards, best, strict=True)]
     parts, found = zip(
         *((part, own) for part, own in zip(scope.shards, proposed, strict=True) if len(own)), strict=True

@@ -32,8 +32,10 @@ class Source:
         return self.passing.count if self.passing else self.index.size
 
 
-def best_rows(sources: Sequence[Source], query: Floats, count: int, *, exact: bool = False) -> list[Ints]:
-    """For each source, its rows among the best `count` of all."""
+def best_rows(
+    sources: Sequence[Source], query: Floats, count: int, *, sure: int = 0, exact: bool = False
+) -> list[Ints]:
+    """For each source, its rows among the best `count` of all. With `sure`, it widens only for the best so many."""
     total = sum(source.count for source in sources)
     hunts = [_Hunt(source, query, 2 * count) for source in sources]
     for hunt in hunts:
@@ -42,13 +44,13 @@ def best_rows(sources: Sequence[Source], query: Floats, count: int, *, exact: bo
     open_hunts = [hunt for hunt in hunts if not hunt.is_over]
     while open_hunts:
         list((_pool().map if total > _THREADS_FROM and open_hunts[1:] else map)(_Hunt.fetch, open_hunts))
-        likely = _cut([hunt.coded for hunt in open_hunts], count)
+        likely = _cut([hunt.coded for hunt in open_hunts], 2 * count)
         for hunt in open_hunts:
             hunt.rescore(hunt.coded >= likely)
-        bar = _cut([hunt.scores for hunt in hunts], count)
+        bar = _cut([hunt.scores for hunt in hunts], sure or count)
         for hunt in open_hunts:
             hunt.rescore(hunt.coded + hunt.margin >= bar)
-        bar = _cut([hunt.scores for hunt in hunts], count)
+        bar = _cut([hunt.scores for hunt in hunts], sure or count)
         open_hunts = [hunt for hunt in open_hunts if not hunt.is_over and hunt.unseen_up_to >= bar]
     scores = np.concatenate([hunt.scores for hunt in hunts])
     (chosen := np.zeros(len(scores), bool))[best_first(scores, count)] = True

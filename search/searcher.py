@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LARGE_ARCHIVE = 300_000  # samples
-_PAGES_KEPT = 400 << 20
+_PAGES_KEPT = 600 << 20
 
 
 class Searcher:

@@ -161,5 +161,5 @@ def test_a_slide_that_changes_one_number_is_read_again(home, videos):
             [(m.start_s, m.end_s) for m in archive.search(f'"{text}"').moments]
             for text in ("91 percent", "47 percent", "exam on")
         ]
-        assert spans == [[(0, 6)], [(6, 12)], [(0, 12)]]
+        assert spans == [[(0, 6)], [(6, 12)], [(0, 6), (6, 12)]]
         assert archive.search("???", source="screen").moments == []

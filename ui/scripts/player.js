@@ -89,7 +89,9 @@ function makePlayer(card, span, signal, onError) {
   };
   const playFrom = (time) => {
     seek(time);
-    video.play().catch(() => {});
+    const play = () => video.play().catch(() => {});
+    if (video.readyState) play();
+    else video.addEventListener("seeked", play, { once: true, signal });
   };
   seek(span.start_s + 0.001);
   signal.addEventListener("abort", () => {
