@@ -14,6 +14,7 @@ from momentsearch.search.scope import Scope, ShardScope
 from momentsearch.store.shards import Shard
 
 _SCAN_BLOCK = 16384
+_CROWDED_FROM = 600_000  # candidates
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +41,14 @@ def retrieve(scope: Scope, query: Query, count: int, *, exact: bool) -> Iterator
     """The best `count` candidates, best first. With as many as the scope holds, it is all of them."""
     if not scope.shards:
         return
-    if exact or count >= sum(part.count for part in scope.shards):
+    if exact or count >= (total := sum(part.count for part in scope.shards)):
         proposed = [_scanned(part, query, count) for part in scope.shards]
     else:
-        # A good candidate has a good sample in it, and the best of those may all lie in a few.
-        best = best_rows([_source(part, query) for part in scope.shards], query.vector, 2 * count, sure=count // 4)
+        # A good candidate has a good sample in it, but the larger the archive, the more lone samples outrank that one.
+        crowding = max(1.0, total / _CROWDED_FROM)
+        wanted = round(2 * count * crowding**0.5)
+        sources = [_source(part, query) for part in scope.shards]
+        best = best_rows(sources, query.vector, wanted, sure=min(round(count * crowding / 4), wanted))
         proposed = [part.shard.candidates_holding(rows) for part, rows in zip(scope.shards, best, strict=True)]
     parts, found = zip(
         *((part, own) for part, own in zip(scope.shards, proposed, strict=True) if len(own)), strict=True
