@@ -56,6 +56,16 @@ def widen(vectors: Floats) -> Floats:
 _WIDE = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
+def products(vectors: Floats, query: Floats) -> Floats:
+    """Of half-precision vectors with a query. FAISS takes them as they are, in a fifth of the time of widening."""
+    import faiss
+
+    index = faiss.IndexScalarQuantizer(len(query), faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT)
+    index.add_sa_codes(vectors.view(np.uint8))
+    scores, rows = index.search(query[None], max(len(vectors), 1))
+    return scores[0, rows[0, : len(vectors)].argsort()]
+
+
 def write_index(folder: Path, vectors: Floats, hubness: Floats, queries: Floats) -> None:
     """`queries` are like those that will be asked; the index is checked against an exact scan for some of them."""
     import faiss

@@ -2,11 +2,14 @@
 
 import json
 import mmap
+import os
 import uuid
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -17,8 +20,9 @@ from momentsearch.core.arrays import Bools, Floats, Ints, Records, expand_ranges
 from momentsearch.core.files import atomically, require_format
 from momentsearch.core.samples import Samples
 from momentsearch.core.scoring import blend, hubness, pooling_weights
+from momentsearch.core.threads import single_threaded
 from momentsearch.store.checksums import write_checksums
-from momentsearch.store.codes import widen, write_index
+from momentsearch.store.codes import COMPACT_FROM, products, widen, write_index
 from momentsearch.store.features import DamagedStore
 from momentsearch.store.nearest import NearestIndex
 
@@ -31,7 +35,7 @@ STRAND = np.dtype([("content", "i4"), ("first", "i8"), ("stop", "i8")])
 CANDIDATE = np.dtype([("strand", "i4"), ("first", "i8"), ("stop", "i8"), ("norm", "f4"), ("hubness", "f4")])
 """norm and hubness are those of the weighted sum of the candidate's vectors."""
 
-_BLOCK = 4096
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Shard:
             require_format(folder, self.format, FORMAT)
             self._mapped = {f.name: np.load(folder / f"{f.name}.npy", mmap_mode="r") for f in fields(ShardArrays)}
             self.arrays = ShardArrays(**{name: np.asarray(array) for name, array in self._mapped.items()})
+            self._file = os.open(folder / "vectors.npy", os.O_RDONLY)  # now, since a later run may remove the folder
+            weakref.finalize(self, os.close, self._file)
 
     @cached_property
     def nearest(self) -> NearestIndex:
@@ -108,9 +114,20 @@ class Shard:
         ]
         return dict(zip(ids, map(slice, edges.tolist(), edges[1:].tolist()), strict=False))
 
+    @single_threaded()
     def cosines(self, query: Floats, rows: Ints) -> Floats:
         blocks = np.split(rows, range(_BLOCK, len(rows), _BLOCK))
-        return np.concatenate([np.einsum("ij,j->i", widen(self.arrays.vectors[block]), query) for block in blocks])
+        return np.concatenate([products(self._vectors_at(block), query) for block in blocks])
+
+    def _vectors_at(self, rows: Ints) -> Floats:
+        """Scattered rows of a large file are read, since the map would bring in all their neighbours too."""
+        vectors = self._mapped["vectors"]
+        if len(vectors) < COMPACT_FROM or not len(rows):
+            return self.arrays.vectors[rows]
+        firsts, size = np.flatnonzero(np.diff(rows, prepend=-2) != 1), vectors.strides[0]
+        sizes, places = np.diff(firsts, append=len(rows)) * size, rows[firsts].astype(np.int64) * size + vectors.offset
+        read = b"".join(map(os.pread, repeat(self._file), sizes.tolist(), places.tolist()))
+        return np.frombuffer(read, vectors.dtype).reshape(len(rows), -1)
 
     def score(self, query: Floats, candidates: Records, allowed: Bools | None = None) -> tuple[Floats, Ints]:
         """The exact score of each candidate, and the row of its best sample among those allowed."""
