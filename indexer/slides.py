@@ -85,10 +85,13 @@ def find_slides(source: Source, facts: Facts, from_s: float) -> Iterator[Slide |
 
 
 def has_plain_ground(source: Source, times_s: list[float]) -> Iterator[bool]:
-    """For each time, whether much of the picture is one colour, as behind a slide's text."""
+    """For each time, whether it shows marks on one flat colour. Tarmac is not flat; a clock keeps to the edge."""
     for time_s in times_s:
-        pixels = np.asarray(picture_at(source, time_s, longest=160), np.int16).reshape(-1, 3)
-        yield bool((np.abs(pixels - np.median(pixels, 0)).max(1) < 12).mean() > _PLAIN_SHARE)
+        pixels = np.asarray(picture_at(source, time_s, longest=_WIDTH), np.int16)
+        apart, margin = np.abs(pixels - np.median(pixels, (0, 1))).max(2), len(pixels) // 8
+        yield bool(
+            (apart < 4).mean() > _PLAIN_SHARE and (apart[margin : -margin or None] > 2 * _EDGE).sum() >= _LEAST_INK
+        )
 
 
 def _probes(source: Source, facts: Facts, from_s: float) -> Iterator[tuple[float, av.VideoFrame]]:

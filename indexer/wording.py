@@ -134,7 +134,7 @@ class Wording:
         )
         # A camera's burnt-in clock is enough to make its picture look a little like a screen recording.
         sure = beliefs @ self._slide_weights > 0.3 * beliefs.sum(1)
-        maybe = sure | self._slide_weights[np.argsort(logits, axis=1)[:, -4:]].any(1)
+        maybe = sure | (self._slide_weights[np.argsort(logits, axis=1)[:, -4:]] == 1).any(1)
         enough_s = min(_SLIDES_SHARE * video.duration_s, _SLIDES_S)
         if lengths_s[sure].sum() >= enough_s or lengths_s[maybe].sum() < enough_s:
             return bool(lengths_s[sure].sum() >= enough_s)

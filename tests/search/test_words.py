@@ -1,8 +1,9 @@
 import av
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 from support import configure, run_command
-from support.films import film, recording, tone
+from support.films import camera, film, recording, tone
 from support.lectures import TALK, slides, subtitles, voice
 
 from momentsearch import Archive, UsageError
@@ -163,3 +164,16 @@ def test_a_slide_that_changes_one_number_is_read_again(home, videos):
         ]
         assert spans == [[(0, 6)], [(6, 12)], [(0, 6), (6, 12)]]
         assert archive.search("???", source="screen").moments == []
+
+
+def test_slides_are_read_unasked_and_a_camera_on_bare_tarmac_is_not(tmp_path, videos, real_encoder):
+    def overlay(pixels, time_s):
+        draw = ImageDraw.Draw(picture := Image.new("RGB", (420, 36)))
+        draw.text((4, 2), f"2026-03-09 08:00:{int(time_s):02} North car park gate", "white", ImageFont.load_default(20))
+        pixels[8:44, 8:428] = picture
+
+    camera(videos / "yard.mp4", 12, size=(960, 540), disturb=overlay)
+    slides(videos / "talk.mp4", (["Memory allocation", "The heap grows upwards"], 6))
+    with Archive.open(tmp_path / "default") as archive:
+        assert archive.index(videos).transcripts == 1
+        assert archive.search('"heap grows"').moments[0].video.endswith("talk.mp4")
