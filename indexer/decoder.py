@@ -1,5 +1,6 @@
 """Runs decoding in a child process, because a decoder can hang or crash."""
 
+import os
 import pickle
 import queue
 import subprocess
@@ -15,6 +16,7 @@ Item = TypeVar("Item")
 
 # Not multiprocessing: its children import the caller's script again, which a plain script does not survive.
 _COMMAND = [sys.executable, "-P", "-c", "from momentsearch.indexer.decoding import serve; serve()"]
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # a large frame spans hundreds of ordinary pages
 _MESSAGES_AHEAD = 8
 
 
@@ -49,7 +51,11 @@ class Decoder:
 class _Child:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            _COMMAND,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=_HUGE_PAGES | os.environ,
         )
         self._replies: queue.Queue[Any] = queue.Queue()
         self._room = threading.Semaphore(_MESSAGES_AHEAD)
