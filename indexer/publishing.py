@@ -37,6 +37,7 @@ class Publisher:
         self._home, self._catalog, self._encoder, self._report = home, catalog, encoder, report
         self._ours = placements.c.encoder_id == encoder.id
         self._moved_from: set[int] = set()
+        self._gone: dict[str, list[int]] = {}
 
     def publish(self, reads: Sequence[Read]) -> None:
         if not reads:
@@ -191,9 +192,8 @@ class Publisher:
             report.changed += task.known_digest != read.digest
             report.unchanged += task.known_digest == read.digest and not completes
             return _set_state(connection, task.video_id, "indexed", **values)
-        before = contents.c.digest.in_([read.digest, task.forerunner_digest if read.grew else None])
-        twins = connection.execute(sa.select(videos.c.id, videos.c.path).join(contents).where(before)).all()
-        moved = next((twin.id for twin in twins if not os.path.exists(twin.path)), None)  # noqa: PTH110
+        digests = filter(None, [read.digest, task.forerunner_digest if read.grew else None])
+        moved = next((gone.pop() for digest in digests if (gone := self._gone_with(connection, digest))), None)
         if moved is None:
             report.added += 1
             return _set_state(connection, task.video_id, "indexed", **values)
@@ -203,6 +203,14 @@ class Publisher:
         report.moved += 1
         self._moved_from.add(connection.execute(sa.select(videos.c.folder_id).filter_by(id=moved)).scalar_one())
         _set_state(connection, moved, "indexed", path=task.entry.path, folder_id=folder_id, **values)
+
+    def _gone_with(self, connection: sa.Connection, digest: str) -> list[int]:
+        """The videos of this content whose files are gone. Looked up once: thousands of files may be alike."""
+        if digest not in self._gone:
+            twins = sa.select(videos.c.id, videos.c.path).join(contents).filter_by(digest=digest)
+            rows = connection.execute(twins.order_by(videos.c.id.desc()))
+            self._gone[digest] = [id_ for id_, path in rows if not os.path.exists(path)]  # noqa: PTH110
+        return self._gone[digest]
 
 
 def _hand_on(connection: sa.Connection, shorter: str | None, digest: str) -> None:
