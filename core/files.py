@@ -1,6 +1,7 @@
 """Reading files that people saved, and writing files that a crash cannot leave half done."""
 
 import hashlib
+import io
 import os
 import re
 import shutil
@@ -16,19 +17,17 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def read_text(path: Path) -> str:
     """A text file in whichever encoding it was saved, with plain newlines."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     try:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    # Left to itself, detection takes short UTF-8 with an emoji for a legacy code page.
-    is_utf8 = data.decode(errors="replace").encode() == data and b"\0" not in data
-    if (
-        match := (from_bytes(data, cp_isolation=["utf_8"], threshold=100) if is_utf8 else from_bytes(data)).best()
-    ) is None:
+    # Those two would take some plain ASCII for their own escapes.
+    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True, exclude_encodings=["hz", "utf-7"])
+    if found["encoding"] is None:
         raise UsageError(f"{path} is not a text file; save it as UTF-8 text.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"], errors="replace").read()
 
 
 @contextmanager

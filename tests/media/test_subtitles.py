@@ -102,3 +102,18 @@ def test_subtitles_go_to_the_video_that_their_name_means():
     ]
     entries = [Entry(f"/v/{name}", 1, 1, "") for name in [*ours, "Talk 1.2.srt", "Talk 1 (2).srt", "Talk 10.srt"]]
     assert {entry.path[3:] for entry in sidecars_by_video(entries, ["/v/Talk 1.mp4"])["/v/Talk 1.mp4"]} == set(ours)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Voilà, c’est très bien. La fenêtre est fermée.", "cp1252"),
+        ("El niño está aquí, ¿verdad?", "cp1252"),
+        ("Příliš žluťoučký kůň úpěl ďábelské ódy.", "cp1250"),
+        ("今日は機械学習について話します", "shift_jis"),
+        ("a 🚗", "utf-8"),
+        ("C +AGE- one", "ascii"),
+    ],
+)
+def test_one_short_cue_is_read_in_its_own_encoding(tmp_path, text, encoding):
+    assert read_subtitle_file(subtitles(tmp_path / "a.srt", [(1, 4, text)], encoding)) == [Line(1, 4, text)]
