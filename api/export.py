@@ -56,7 +56,7 @@ class Exported:
 
 
 def cut_from_video(snapshot: Snapshot, video: Video, span: Span) -> Cut:
-    _check_length(span)
+    _check_length(span.length_s)
     if not (pieces := snapshot.timelines.pieces(video, span)):
         raise UsageError(
             f"Nothing was recorded from {span.start_s:g} to {span.end_s:g} s; the file ends at {video.duration_s:g} s."
@@ -74,14 +74,15 @@ def cut_from_camera(snapshot: Snapshot, camera: str, since: str | datetime, unti
     start, end = parse_instant(since, zone, now), parse_instant(until, zone, now, is_end=True)
     if end <= start:
         raise UsageError(f"The clip would end at {iso(end, zone)}, which is not after its start at {iso(start, zone)}.")
-    _check_length(clock := Span(start, end))
-    pieces, others = list[Piece](), 0
+    clock, pieces, others = Span(start, end), list[Piece](), 0
     channels = [own for first in firsts if (own := snapshot.timelines.between(first, clock))]
     # A recorder may have changed how it names its files, so channels that follow one another are joined.
     for own in sorted(channels, key=lambda own: -Cut(own, []).duration_s):
+        _check_length(Cut(own, []).duration_s)
         taken = [_on_clock(piece) for piece in pieces]
         free = [piece for piece in own if all(_on_clock(piece).shared_s(span) <= SEAM_S for span in taken)]
         pieces, others = pieces + free, others + len(own) - len(free)
+    _check_length(Cut(pieces, []).duration_s)
     if not pieces:
         raise UsageError(f"'{camera}' recorded nothing from {iso(start, zone)} to {iso(end, zone)}.")
     notes = [f"{others} more files of this camera overlap the same time; export them by video."] * bool(others)
@@ -89,16 +90,18 @@ def cut_from_camera(snapshot: Snapshot, camera: str, since: str | datetime, unti
 
 
 def check_target(videos: list[Video], target: Path, endings: tuple[str, ...], *, overwrite: bool) -> None:
+    if target.is_dir():
+        raise UsageError(f"{target} is a folder; name a file in it that ends in {endings[0]}.")
     if target.suffix.lower() not in endings:
         raise UsageError(f"Give {target.name} the ending {endings[0]}.")
-    if target.is_dir() or (target.exists() and not overwrite):
-        raise UsageError(f"{target} exists; choose another name, or ask to overwrite it.")
+    if target.exists() and not overwrite:
+        raise UsageError(f"{target} exists; choose another name, or give --overwrite.")
     if target.exists() and os.path.realpath(target) in (os.path.realpath(other.path) for other in videos):
         raise UsageError(f"{target} is one of the archive's videos, which are never written to; choose another name.")
 
 
-def _check_length(span: Span) -> None:
-    if span.length_s > LONGEST_EXPORT_S:
+def _check_length(length_s: float) -> None:
+    if length_s > LONGEST_EXPORT_S:
         raise UsageError(
             f"At most {LONGEST_EXPORT_S // 3600} hours can be exported as one clip; choose a shorter range."
         )

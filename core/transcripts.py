@@ -1,6 +1,7 @@
 """Timed words: what is said in a video, or shown on its screen."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,7 @@ _SPACED_OUT = re.compile(f"(?<=[{SPACELESS}，、]) (?=[{SPACELESS}])")
 _SENTENCE_END = re.compile(r"(?<=[.!?؟…])(?<!\bMr\.)(?<!\bDr\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])")
 # Speech runs on, and automatic captions have no full stops: past so many characters, a lesser break ends a sentence.
 _LONG_SENTENCE, _LONGEST_SENTENCE = 160, 280
+_CUE_ROW = 42
 _PAUSE_S, _BREATH_S = 2.0, 0.4
 
 
@@ -47,8 +49,18 @@ def _goes_on(line: Line, pause_s: float) -> bool:
 
 
 def _cut(line: Line) -> Iterator[Line]:
-    """Within a cue, time is shared out by letters."""
-    parts = [part for part in _SENTENCE_END.split(line.text) if part.strip()]
+    return _shared_out(line, [part for part in _SENTENCE_END.split(line.text) if part.strip()])
+
+
+def as_cues(lines: Iterable[Line]) -> Iterator[Line]:
+    """Sentences cut into subtitles of at most two rows."""
+    for line in lines:
+        rows = textwrap.wrap(line.text, _CUE_ROW, break_on_hyphens=False)
+        yield from _shared_out(line, ["\n".join(rows[first : first + 2]) for first in range(0, len(rows), 2)])
+
+
+def _shared_out(line: Line, parts: list[str]) -> Iterator[Line]:
+    """The line's time, by letters."""
     start_s, per_letter_s = line.start_s, (line.end_s - line.start_s) / max(sum(map(len, parts)), 1)
     for part in parts:
         yield Line(round(start_s, 3), round(start_s := start_s + len(part) * per_letter_s, 3), part.strip())

@@ -2,9 +2,11 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -126,7 +128,7 @@ class Surveyor:
             return
         found.present |= {entry.path for entry in listing.entries}
         found.subtitles += listing.subtitles
-        new, latest_ns = [], dict[str, int]()
+        new, followed, latest_ns = [], [], dict[str, int]()
         for entry in listing.entries:
             row = known.pop(entry.path, None)
             if row and entry.modified_ns > latest_ns.get(place := entry.path.rpartition(os.sep)[0], 0):
@@ -137,6 +139,8 @@ class Surveyor:
                 entry.modified_ns / 1e9, self._now
             ):
                 found.too_old += 1
+            elif row is None and (id_ := self._removed_before_moving(entry)):
+                followed.append({"video": id_, "place": entry.path})
             elif row is None:
                 new.append(entry)
             else:
@@ -152,15 +156,32 @@ class Surveyor:
         for path, cause in listing.unreadable.items():
             if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is denied
                 found.offline.setdefault(path, f"{cause}.")
+        if followed:
+            with self._catalog.writing() as connection:
+                change = videos.update().where(videos.c.id == sa.bindparam("video"))
+                connection.execute(change.values(path=sa.bindparam("place"), folder_id=folder.id), followed)
         if new or unreachable:
             _record(self._catalog, folder, new, unreachable, found, _last_written(known.values(), latest_ns))
 
+    @cached_property
+    def _removed(self) -> dict[tuple[str, ...], list[sa.Row]]:
+        found, query = defaultdict(list), sa.select(videos.c.id, videos.c.path, videos.c.signature)
+        with self._catalog.reading() as connection:
+            for row in connection.execute(query.where(videos.c.state == "removed", videos.c.signature.is_not(None))):
+                found[_likeness(row.path, row.signature)].append(row)
+        return found
+
+    def _removed_before_moving(self, entry: Entry) -> int | None:
+        """The video that this file was, if it was removed from the archive and has since gone to another folder."""
+        rows = self._removed.get(_likeness(entry.path, entry.signature), [])
+        if row := next((row for row in rows if not os.path.exists(row.path)), None):  # noqa: PTH110
+            rows.remove(row)
+        return row.id if row else None
+
     def _judge(self, folder: sa.Row, entry: Entry, row: sa.Row) -> None:
         untouched = row.signature == entry.signature
-        if (
-            row.state == "removed"
-            and (row.signature or entry.signature).split(":")[:2] == entry.signature.split(":")[:2]
-        ):
+        signatures = row.signature or entry.signature, entry.signature
+        if row.state == "removed" and len({_likeness(entry.path, own) for own in signatures}) == 1:
             return  # it stays out until other footage takes its name
         if untouched and row.state == "failed" and row.failures >= MOST_FAILURES and not self._retry:
             self._found.set_aside += 1
@@ -180,6 +201,11 @@ class Surveyor:
         if offline:
             self._found.offline[folder.path] = offline
         return bool(offline)
+
+
+def _likeness(path: str, signature: str) -> tuple[str, ...]:
+    """What a move keeps: the name, the size and the time of writing."""
+    return path.rpartition(os.sep)[2], *signature.split(":")[:2]
 
 
 def _last_written(vanished: Iterable[sa.Row], latest_ns: dict[str, int]) -> dict[str, sa.Row]:

@@ -17,7 +17,7 @@ from momentsearch.indexer.survey import MOST_FAILURES, Survey
 from momentsearch.indexer.word_publishing import WordPublisher
 from momentsearch.indexer.wording import Wording
 from momentsearch.store.catalog import Catalog
-from momentsearch.store.transcripts import Text, read_texts
+from momentsearch.store.transcripts import Text, erase_origin, read_texts
 from momentsearch.store.videos import Video
 
 _PUBLISH_EVERY_S = 30.0
@@ -28,6 +28,8 @@ class _Task:
     video: Video
     text: Text
     sidecars: list[str]
+    forbidden: bool
+    """The stage is turned off, for every copy of this footage."""
 
 
 class WordStage:
@@ -73,6 +75,8 @@ class WordStage:
         with self._catalog.reading() as connection:
             known = read_texts(connection)
         beside = sidecars_by_video(found.subtitles, found.present)
+        allowed = {(video.digest, "speech") for video in videos if video.setup.speech}
+        allowed |= {(video.digest, "screen") for video in videos if video.setup.screen != "never"}
         for video in (
             video
             for video in videos
@@ -85,10 +89,12 @@ class WordStage:
                 failures = old.failures if old and old.recipe == recipe else None
                 if failures is None or (failures and (retry or failures < MOST_FAILURES)):
                     text = Text(video.id, source, recipe, failures=failures or 0)
-                    yield _Task(video, text, [entry.path for entry in sidecars])
+                    yield _Task(video, text, [entry.path for entry in sidecars], (video.digest, source) not in allowed)
 
     def _attempt(self, wording: Wording, task: _Task, on_step: Callable[[float], None]) -> Text:
         video, text = task.video, task.text
+        if task.forbidden:
+            erase_origin(self._home, video.digest or "", text.source)
         try:
             found = (
                 wording.said(video, task.sidecars, on_step)

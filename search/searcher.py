@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_LEAST_SOUGHT = 10
 _LARGE_ARCHIVE = 300_000  # samples
 _PAGES_KEPT = 600 << 20
 
@@ -124,6 +125,8 @@ class Searcher:
     def _moments(
         self, request: Request, snapshot: Snapshot, scope: Scope, model: "Reranker | None", watch: Stopwatch
     ) -> list[Moment]:
+        # Confidence and agreement reorder what was found, so a small limit must not narrow the search.
+        request = replace(request, limit=max(request.limit, _LEAST_SOUGHT))
         if not (sequence := parse_sequence(request.words)):
             said, seen = [], []
             if scope.transcripts and not request.has_example:

@@ -72,6 +72,11 @@ class Transcript:
         return self.path.with_name(f"{self.key}.{embedder_id}.npz")
 
 
+def erase_origin(home: Path, digest: str, origin: str) -> None:
+    for path in words_folder(home, digest).glob(f"{digest}-{origin}-*"):
+        path.unlink()
+
+
 def _checksum(*parts: object) -> int:
     return zlib.crc32(json.dumps(parts).encode())
 

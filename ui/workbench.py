@@ -74,7 +74,7 @@ def _timeline(archive: Archive, moments: list[Moment], reviews: list[Review]) ->
     for key, own in list(hits.items())[:_TIMELINE_ROWS]:
         if isinstance(key, int):
             video = archive.video(key)
-            name, whole = Path(video.path).name, Span(0, video.duration_s)
+            name, whole = f"no clock: {Path(video.path).name}", Span(0, video.duration_s)
             recorded = [whole]
         else:
             name, whole = key, clock

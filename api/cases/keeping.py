@@ -36,7 +36,7 @@ class Cases:
 
     def create(self, name: str, notes: str = "") -> Case:
         values = dict(
-            name=_checked_name(name),
+            name=self._as_spelt(_checked_name(name)),
             notes=_checked_note(notes),
             created=datetime.now(UTC),
             created_by=self._context.caller.name,
@@ -53,7 +53,9 @@ class Cases:
         return self._read(sa.true())
 
     def get(self, case: str | int) -> Case:
-        if not (found := self._read(cases.c.id == case if isinstance(case, int) else cases.c.name == tidy(case))):
+        if not (
+            found := self._read(cases.c.id == case if isinstance(case, int) else cases.c.name == self._as_spelt(case))
+        ):
             raise NotFound(f"There is no case '{case}'; `momentsearch case list` shows them.")
         return found[0]
 
@@ -63,7 +65,7 @@ class Cases:
         if span.length_s > LONGEST_CLIP_S:
             raise UsageError(f"A moment in a case may last up to {LONGEST_CLIP_S // 60} minutes; shorten it.")
         cut, clip = cut_from_video(snapshot, snapshot.video(moment.video_id), span), f"{uuid.uuid4().hex}.mp4"
-        name = self.get(case).name if isinstance(case, int) else _checked_name(case)
+        name = self.get(case).name if isinstance(case, int) else self._as_spelt(_checked_name(case))
         with self._catalog.reading() as connection:
             if connection.scalar(sa.select(cases.c.id).filter_by(name=name)) and not self._read(cases.c.name == name):
                 raise UsageError("That name is taken; choose another.")
@@ -145,6 +147,12 @@ class Cases:
             pack(found, [self._clips / self._row(moment.id).clip for moment in found.moments], target)
         self._context.record("export", f"the case {found.name}")
         return target
+
+    def _as_spelt(self, name: str) -> str:
+        """As the case of this name has it, whatever the capitals."""
+        with self._catalog.reading() as connection:
+            names = connection.scalars(sa.select(cases.c.name)).all()
+        return next((own for own in names if own.casefold() == tidy(name).casefold()), tidy(name))
 
     def _whole(self, case: str | int) -> Case:
         found, caller = self.get(case), self._context.caller

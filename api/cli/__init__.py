@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from itertools import takewhile
 
 from momentsearch.cli import cases, handing, indexing, learning, searching, serving, upkeep
 from momentsearch.cli.output import group
@@ -34,6 +35,14 @@ app.add_typer(cases.app, name="case")
 app.add_typer(serving.token, name="token")
 
 
+def _refuse_repeats(arguments: list[str]) -> None:
+    """The parser would keep the last in silence. Only a token takes several cameras."""
+    options = [own.partition("=")[0] for own in takewhile("--".__ne__, arguments)]
+    for option in "--camera", "--video", "--source", "--zone", "--hours", "--weekdays":
+        if options.count(option) > 1 and options[0] != "token":
+            raise UsageError(f"Give {option} once; it takes one value.")
+
+
 def main() -> None:
     log = logging.getLogger("momentsearch")
     log.setLevel(logging.INFO)
@@ -41,6 +50,7 @@ def main() -> None:
     log.propagate = False
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
+        _refuse_repeats(sys.argv[1:])
         app()
     except BrokenPipeError:
         os._exit(1)

@@ -15,13 +15,13 @@ app = group("Keep moments in cases. `export --case` packs one.")
 
 @app.command("list")
 def list_cases(as_json: Json = False) -> None:
-    """Show every case."""
+    """Show every case, after the number of its moments."""
     with momentsearch.Archive.open() as archive:
         cases = archive.cases.all()
     if as_json:
         return print_json([asdict(case) for case in cases])
     for case in cases:
-        say(f"{len(case.moments):4} moments  {case.name}")
+        say(f"{len(case.moments):4}  {case.name}")
 
 
 @app.command()

@@ -38,6 +38,9 @@ def index(
             ray=ray,
             on_progress=lambda p: show(p.fraction, f"{p.stage} {p.files_done}/{p.files}, {Path(p.current).name[:40]}"),
         )
+        named = archive.settings.cameras or archive.settings.folders
+        for name in archive.status(videos=False).unused_settings if named else ():
+            note(f"[{name}] in config.toml fits no video; check its spelling.")
     for label, causes in ("Failed", report.failures), ("In part", report.warnings), ("Offline", report.offline):
         for path, cause in causes.items():
             note(f"{label}: {path}: {cause}")

@@ -15,6 +15,8 @@ from momentsearch.core.errors import UsageError
 from momentsearch.core.files import typed_path
 from momentsearch.core.places import default_home
 
+_COUNTED = {"frames_encoded": "pictures embedded", "footage_s": "s of footage"}
+
 
 def schedule(
     once: Annotated[bool, typer.Option("--once", help="Run one night now and exit, as from cron.")] = False,
@@ -46,7 +48,9 @@ def runs(limit: Annotated[int, typer.Option(min=1, max=10**6)] = 20, as_json: Js
         return print_json([asdict(run) for run in record])
     for run in record:
         counts = ", ".join(
-            f"{value} {name}" for name, value in (run.report or {}).items() if value and isinstance(value, int | float)
+            f"{value} {_COUNTED.get(name, name).replace('_', ' ')}"
+            for name, value in (run.report or {}).items()
+            if value and isinstance(value, int | float)
         )
         say(f"{run.started}  {'night' if run.night else 'run':5}  {run.outcome:11}  {run.error or counts}")
 
@@ -112,7 +116,7 @@ def remove(
     if removed.clips_kept:
         note(f"Clips kept in cases: {removed.clips_kept}. `momentsearch case delete` deletes them.")
     print_json(asdict(removed)) if as_json else say(
-        f"Erased {removed.videos} videos" + "".join(f", and forgot {path}" for path in removed.folders) + "."
+        f"Videos erased: {removed.videos}." + "".join(f" Forgot {path}." for path in removed.folders)
     )
 
 

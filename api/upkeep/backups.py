@@ -80,7 +80,7 @@ def _restore(bundle: zipfile.ZipFile, folder: Path, home: Path, replace: bool) -
         with target.reading() as connection:
             in_use = any(_count(connection, table) for table in (tables.videos, tables.cases))
         if (in_use or any((home / "index").glob("*"))) and not replace:
-            raise UsageError(f"{home} or its catalog holds an archive; restore into a new one, or ask to replace it.")
+            raise UsageError(f"{home} or its catalog holds an archive; restore into a new one, or give --replace.")
         if "config.toml" in bundle.namelist():
             saved = load_settings(Path(bundle.extract("config.toml", folder)).parent)
             # The old catalog's address must not lead the restored home back to it.

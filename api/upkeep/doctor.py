@@ -130,3 +130,5 @@ def _archive(archive: Archive) -> Iterator[Finding]:
         yield Finding(
             "Server", "error", "It will need a token; make one with `momentsearch token create NAME --admin`."
         )
+    archive.recordings()  # raises if the index is damaged
+    yield Finding("Index", "ok", "It opens; `momentsearch verify` checks every byte.")

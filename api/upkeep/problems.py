@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from momentsearch.context import Context
+from momentsearch.store.clocks import is_within
 from momentsearch.store.runs import RunStatus, read_runs
 from momentsearch.store.tables import folders
 from momentsearch.upkeep.nights import problems_in
@@ -37,8 +38,7 @@ def problems_of(context: Context) -> list[str]:
     # A run over one folder says nothing of the others, so the catalog is asked too.
     report = dict(last.report or {}) if last else {}
     with context.catalog.reading() as connection:
-        offline = dict(
-            connection.execute(sa.select(folders.c.path, folders.c.offline).where(folders.c.offline.is_not(None))).all()
-        )
-    report["offline"] = offline | report.get("offline", {})
+        known = dict(connection.execute(sa.select(folders.c.path, folders.c.offline)).all())
+    offline = (known | report.get("offline", {})).items()
+    report["offline"] = {path: why for path, why in offline if why and any(is_within(path, own) for own in known)}
     return problems + problems_in(report)

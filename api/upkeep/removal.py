@@ -41,6 +41,10 @@ def remove_videos(context: Context, paths: Sequence[str], camera: str | None, *,
                 connection.execute(sa.select(case_moments)).all(),
             )
         known, places = context.searcher.videos(), [str(typed_path(path)) for path in paths if path]
+        for place in places:
+            inside = [row.path for row in remembered if is_within(row.path, place)]
+            if inside and not any(is_within(place, row.path) for row in remembered):
+                raise UsageError(f"{place} is above the indexed folder {inside[0]}; to erase all of that, name it.")
         whole = {
             row.id: row.path
             for row in remembered

@@ -11,6 +11,7 @@ from support.films import COLOURS, colours_in, film
 
 from momentsearch import Archive, UsageError
 from momentsearch.core.spans import Span
+from momentsearch.sample import make_sample
 
 
 @pytest.fixture(scope="module")
@@ -123,3 +124,12 @@ def test_a_neighbour_of_a_match_is_not_confident(archive, videos, reranker):
     archive.index(film(videos / "a.mp4", ("white", 3), ("red", 3), ("green", 3)).parent)
     (found,) = archive.search("red", every=True, reranker=reranker).moments
     assert found.start_s <= 3 < 6 <= found.end_s
+
+
+def test_a_small_limit_gives_the_first_of_the_usual_results(tmp_path, real_encoder):
+    make_sample(tmp_path / "videos")
+    with Archive.open(tmp_path / "home") as archive:
+        archive.index(tmp_path / "videos")
+        for query in "a person", "a vehicle", "a pattern", "a drink", "a wall":
+            usual = archive.search(query).moments
+            assert [archive.search(query, limit=n).moments for n in (1, 2, 5)] == [usual[:n] for n in (1, 2, 5)]

@@ -177,3 +177,22 @@ def test_slides_are_read_unasked_and_a_camera_on_bare_tarmac_is_not(tmp_path, vi
     with Archive.open(tmp_path / "default") as archive:
         assert archive.index(videos).transcripts == 1
         assert archive.search('"heap grows"').moments[0].video.endswith("talk.mp4")
+
+
+def test_turning_a_stage_off_erases_what_it_stored(home, videos):
+    slides(videos / "a.mp4", (["Secret plans", "Leave at dawn"], 4))
+    for screen, stored in ("always", True), ("never", False):
+        with Archive.open(configure(home, words={"screen": screen})) as archive:
+            archive.index(videos)
+        assert any(b"dawn" in path.read_bytes() for path in home.rglob("*") if path.is_file()) == stored
+
+
+def test_long_sentences_export_as_cues_of_two_rows(archive, videos):
+    text = "An attacker " + "can simply try every key and " * 6 + "wait."
+    subtitles(film(videos / "a.mp4", ("grey", 20)).with_suffix(".srt"), [(2, 18, text)])
+    archive.index(videos)
+    cues = run_command(archive.home, "transcript", "a.mp4", "--format", "srt").stdout.strip().split("\n\n")
+    rows = [cue.splitlines()[2:] for cue in cues]
+    assert " ".join(row for own in rows for row in own) == text
+    assert all(len(own) <= 2 and max(map(len, own)) <= 42 for own in rows)
+    assert "00:00:02,000 -->" in cues[0] and "--> 00:00:18,000" in cues[-1]

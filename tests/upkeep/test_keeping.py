@@ -186,3 +186,35 @@ def test_footage_that_cannot_be_rebuilt_is_not_called_repaired(archive, videos):
     for folder in videos, archive.home / "features", archive.home / "index":
         shutil.rmtree(folder)
     assert {fault.repaired for fault in archive.upkeep.verify(repair=True)} == {False}
+
+
+def test_removed_files_stay_out_when_their_folders_move(either_archive, videos):
+    archive = either_archive
+    fill(archive, videos)
+    with pytest.raises(UsageError, match="above the indexed folder"):
+        archive.upkeep.remove(videos.parent)
+    archive.upkeep.remove(videos / "gate/b.mp4")
+    (videos / "gate").rename(videos / "door")
+    assert archive.index().added == 0
+    report = archive.index(moved := videos.rename(videos.with_name("elsewhere")))
+    assert (report.added, report.moved, archive.index().offline) == (0, 1, {})
+    assert archive.upkeep.readmit(moved / "door") == archive.index().added == 1
+
+
+def test_a_forgotten_folder_is_no_longer_a_problem(archive, videos):
+    fill(archive, videos)
+    shutil.rmtree(videos)
+    assert archive.index().offline and archive.status().problems
+    archive.upkeep.remove(videos)
+    assert archive.status().problems == []
+
+
+def test_commands_name_what_would_go_wrong_in_silence(archive, videos):
+    red = fill(archive, videos)
+    archive.cases.add("CASE", red)
+    assert [len(case.moments) for case in archive.cases.all()] == [len(archive.cases.get("case").moments)] == [2]
+    assert "once" in run_command(archive.home, "search", "red", "--camera", "yard", "--camera=gate", expect=2).stderr
+    assert "cameras.yrad" in run_command(configure(archive.home, cameras={"yrad": {"speech": False}}), "index").stderr
+    for path in archive.home.glob("index/*/vectors.npy"):
+        path.unlink()
+    assert "verify --repair" in run_command(archive.home, "doctor", expect=1).stdout
