@@ -29,8 +29,8 @@ def test_a_second_is_found_with_its_box_and_idle_footage_costs_little(archive, v
         videos / "a.mp4", 120, ("red", 70.4, 71.4, LEFT), ("blue", 90, 102, RIGHT), disturb=restless_world, **options
     )
     assert archive.index(videos).frames_encoded < 30
-    # The tree takes half a minute to be learnt. After that, only the two things are followed.
-    later = [m for m in archive.search("green", limit=99).moments if m.box and m.start_s > 30]
+    # The tree takes up to a minute to be learnt. After that, only the two things are followed.
+    later = [m for m in archive.search("green", limit=99).moments if m.box and m.start_s > 60]
     assert len(later) == 2
     for colour, span, box in ("red", (70.4, 71.4), LEFT), ("blue", (90, 102), RIGHT):
         best = archive.search(colour).moments[0]

@@ -33,7 +33,8 @@ def write(path, frames, *, rate, size, codec="libx264", sound=None, container_op
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", container_options=container_options) as output:
         output.metadata.update(metadata or {})
-        defaults = {"g": str(2 * rate)} | ({"preset": "ultrafast"} if codec.startswith("libx") else {})
+        # With more threads, an encoder that holds a bit rate writes another film each time.
+        defaults = {"g": str(2 * rate), "threads": "1"} | ({"preset": "ultrafast"} if codec.startswith("libx") else {})
         defaults |= {"x265-params": "log-level=none"} if codec == "libx265" else {}
         stream = output.add_stream(codec, rate, defaults | options, width=size[0], height=size[1], pix_fmt="yuv420p")
         voice = output.add_stream("aac", 16000, {"b": "32000"}, layout="mono") if sound else None
