@@ -14,7 +14,7 @@ from momentsearch.core.facts import Facts
 from momentsearch.core.files import remove, signature_of
 from momentsearch.core.settings import Settings
 from momentsearch.encoders.encoder import Encoder
-from momentsearch.encoders.runtimes import choose_device
+from momentsearch.encoders.runtimes import choose_device, cpu_precision
 from momentsearch.indexer.decoding import Job, Position
 from momentsearch.indexer.sampling import Sampling
 from momentsearch.indexer.scan import Entry
@@ -158,7 +158,9 @@ class Lanes:
 
 def samples_per_minute(settings: Settings) -> int:
     """Unless it is set: as many as this machine's encoder can afford."""
-    return settings.index.samples_per_minute or (30 if choose_device(settings.encoder.device) == "cuda" else 20)
+    if settings.index.samples_per_minute:
+        return settings.index.samples_per_minute
+    return 30 if choose_device(settings.encoder.device) == "cuda" or cpu_precision() != "f32" else 20
 
 
 def _signature(entry: Entry) -> str:
