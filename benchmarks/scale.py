@@ -12,6 +12,7 @@ import psutil
 from harness import Bench, median_ms, parser, queries_of, row, seconds
 
 SIZES = {"1m": {"samples": 10**6}, "10m": {"candidates": 10**7}}
+BROAD = ["a person", "a man", "a woman", "people", "someone walks", "a vehicle", "a room", "outdoors", "a photo"]
 FILTERS = {
     "one camera of 20": {"camera": "cam3"},
     "one hour of one camera": {"camera": "cam3", "since": "2026-01-01 05:00", "until": "2026-01-01 06:00"},
@@ -27,7 +28,7 @@ def measure(home: Path, queries: list[str], checked: int) -> dict[str, float]:
     archive.recordings()
     figures = {
         "open, s": time.perf_counter() - started,
-        "first search with loading the models, s": seconds(lambda: archive.search("a")),
+        "first search with loading the models, s": seconds(lambda: archive.search("a dog")),
     }
 
     def search(query: str) -> None:
@@ -36,18 +37,23 @@ def measure(home: Path, queries: list[str], checked: int) -> dict[str, float]:
 
     figures |= {"search, ms": median_ms(search, queries), "peak resident, MB": max(sizes) / 1e6}
     figures["the same queries again, ms"] = median_ms(archive.search, queries)
+    figures["broad queries, ms"] = median_ms(archive.search, BROAD * 3)
     for name, options in FILTERS.items():
         figures[f"{name}, ms"] = median_ms(
             lambda query, options=options: archive.search(query, **options), queries[:30]
         )
-    shared = []
-    for query in queries[:checked]:
+
+    def recall(query: str) -> float:
         fast, exact = (
             {(m.video_id, m.start_s, m.end_s) for m in archive.search(query, limit=20, exact=e).moments}
             for e in (False, True)
         )
-        shared.append(len(fast & exact) / len(exact))
-    return figures | {f"recall@20 over {checked} queries, %": 100 * statistics.mean(shared)}
+        return 100 * len(fast & exact) / len(exact)
+
+    return figures | {
+        f"recall@20 over {checked} queries, %": statistics.mean(map(recall, queries[:checked])),
+        "recall@20 over the broad ones, %": statistics.mean(map(recall, BROAD)),
+    }
 
 
 def beside_peer(python: Path, home: Path, queries: list[str], scratch: Path) -> None:

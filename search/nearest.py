@@ -79,7 +79,7 @@ class _Hunt:
         self._fetched, coded, self.margin = self.source.index.search(self._query, width, self.source.passing)
         self.coded, self.unseen_up_to = (
             coded - self.source.handicap(self._fetched),
-            coded.min(initial=np.inf) + self.margin,
+            (coded + self.margin).min(initial=np.inf),
         )
         # Past that many, the rows are as good as alike: an idle camera's, say.
         self.is_over, self._width = width >= min(self.source.count, _MOST_FETCHED), 4 * width

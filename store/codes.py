@@ -16,6 +16,7 @@ BLOCK = 16_384
 _KEPT_DIRECTIONS = 504
 _TRAINED_ON = 8000
 _CHECKED_QUERIES, _CHECKED_TOP, _CHECKED_SHARE = 64, 20, 0.995
+_LEAST_LEAD = 2  # spreads; below it, the error is noise
 _TYPICAL_SHARE = 0.8  # of the mean query: what every query has in common need not go through the codes
 
 
@@ -25,8 +26,10 @@ class Coding:
     basis: Floats
     """(dimensions, kept); empty where the vectors are coded as they are."""
     typical: Floats
-    margin: Floats
-    """By how much the codes may underrate one of a query's best vectors, as the build measured it."""
+    usual: Floats
+    """The index's mean score, and the spread of its scores for a probe of unit length."""
+    shortfall: Floats
+    """By what share of its lead the codes may underrate one of a query's best vectors, as the build measured it."""
 
     def rows(self, vectors: Floats, hubness: Floats) -> Floats:
         centred = widen(vectors) - self.mean
@@ -37,6 +40,11 @@ class Coding:
         probe = self._padded((query - self.typical)[None], np.zeros((1, 1)))[0]
         probe[-self._spare :] = -1 / self._spare
         return probe, float(query @ self.mean)
+
+    def leads(self, probe: Floats, coded: Floats) -> Floats:
+        """How far the index's scores stand out. Codes pull each towards the mean, so their error grows with this."""
+        mean, spread = self.usual
+        return np.maximum(coded - mean, _LEAST_LEAD * spread * np.linalg.norm(probe) + 1e-6)
 
     @property
     def _spare(self) -> int:
@@ -82,18 +90,19 @@ def build_index(vectors: Floats, hubness: Floats, queries: Floats) -> tuple[Any,
     some = slice(None, None, len(vectors) // _TRAINED_ON + 1 if compact else 1)
     mean = (trained_on := widen(vectors[some])).sum(0) / max(len(trained_on), 1)
     basis = _main_directions(trained_on - mean) if compact else np.empty((width, 0), np.float32)
-    coding = Coding(mean, basis, _TYPICAL_SHARE * queries.mean(0), np.zeros(1))
+    coding = Coding(mean, basis, _TYPICAL_SHARE * queries.mean(0), np.zeros(2), np.zeros(1))
     rows = coding.rows(vectors[some], hubness[some])
     # One list, since an inverted file loses text queries, which lie far from every picture; but only it takes a filter.
     kind = f"IVF1,PQ{rows.shape[1] // 2}x4fs" if compact else "SQ8"
     index = faiss.index_factory(rows.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
     if len(vectors):
         index.train(rows)
+        coding.usual[:] = -rows[:, -1].mean(), rows.var(0).mean() ** 0.5
         checked, exact = queries[:: len(queries) // _CHECKED_QUERIES + 1], []
         for block in (slice(first, first + BLOCK) for first in range(0, len(vectors), BLOCK)):
             index.add(coding.rows(wide := widen(vectors[block]), hubness[block]))
             exact.append(checked @ wide.T - hubness[block])
-        coding.margin[0] = _margin(index, coding, checked, np.concatenate(exact, 1))
+        coding.shortfall[0] = _shortfall(index, coding, checked, np.concatenate(exact, 1))
     return index, coding
 
 
@@ -103,8 +112,8 @@ def _main_directions(centred: Floats) -> Floats:
     return (main @ np.linalg.qr(np.random.default_rng(0).normal(size=(main.shape[1],) * 2))[0]).astype(np.float32)
 
 
-def _margin(index: Any, coding: Coding, queries: Floats, exact: Floats) -> float:
-    """A search rescores all that lies within this of its best, so worse codes make it wider and lose no more."""
+def _shortfall(index: Any, coding: Coding, queries: Floats, exact: Floats) -> float:
+    """A search rescores all that this could lift among its best, so worse codes make it wider and lose no more."""
     shortfalls, top = [], min(_CHECKED_TOP, exact.shape[1])
     for query, scores in zip(queries, exact, strict=True):
         (probe, offset), best, count = coding.probe(query), np.argpartition(-scores, top - 1)[:top], 50 * top
@@ -113,5 +122,5 @@ def _margin(index: Any, coding: Coding, queries: Floats, exact: Floats) -> float
             if (among := np.isin(found, best)).sum() == top or count == len(scores):
                 break
             count *= 8
-        shortfalls += (scores[found[among]] - coded[among] - offset).tolist()
+        shortfalls += ((scores[found[among]] - coded[among] - offset) / coding.leads(probe, coded[among])).tolist()
     return max(float(np.quantile(shortfalls or [0], _CHECKED_SHARE)), 0.0)

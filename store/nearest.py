@@ -49,8 +49,8 @@ class NearestIndex:
         card = min(_cards(device), key=lambda card: card.load(), default=None)
         self._on_card = card.hold(vectors, hubness) if card and self.size else None
 
-    def search(self, query: Floats, count: int, passing: Passing | None = None) -> tuple[Ints, Floats, float]:
-        """The best `count` rows that pass, their scores, and by how much a score may be too low."""
+    def search(self, query: Floats, count: int, passing: Passing | None = None) -> tuple[Ints, Floats, Floats]:
+        """The best `count` rows that pass, their scores, and by how much each may be too low."""
         import faiss
 
         count = min(count, passing.count if passing else self.size)
@@ -60,7 +60,7 @@ class NearestIndex:
                 rows, scores = self._on_card.search(query, wide)
                 kept = np.flatnonzero(passing.rows[rows])[:count] if passing else np.arange(len(rows))
                 if len(kept) == count:
-                    return rows[kept], scores[kept], _HALF_PRECISION
+                    return rows[kept], scores[kept], np.full(count, _HALF_PRECISION)
         probe, offset = self._coding.probe(query)
         if passing is None:
             rows, scores = self._together((probe, count))
@@ -68,7 +68,7 @@ class NearestIndex:
             options: Any = faiss.SearchParametersIVF() if hasattr(self._index, "nprobe") else faiss.SearchParameters()
             selector = options.sel = faiss.IDSelectorBitmap(len(passing.bits), faiss.swig_ptr(passing.bits))  # noqa: F841
             ((rows, scores),) = _searched(self._index, [(probe, count)], options)
-        return rows, scores + offset, float(self._coding.margin[0])
+        return rows, scores + offset, self._coding.shortfall * self._coding.leads(probe, scores)
 
 
 def _searched(index: Any, asked: Sequence[tuple[Floats, int]], options: Any = None) -> list[Found]:
@@ -100,7 +100,7 @@ class _Card:
 
     def hold(self, vectors: Floats, hubness: Floats) -> _OnCard | None:
         nothing = np.zeros(vectors.shape[1], np.float32)
-        plain = Coding(nothing, np.empty((len(nothing), 0), np.float32), nothing, nothing)
+        plain = Coding(nothing, np.empty((len(nothing), 0), np.float32), nothing, nothing, nothing)
         try:
             with self._turn:
                 index = _empty_gpu_index(self._number, len(plain.probe(nothing)[0]))

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,8 +28,8 @@ def shards(tmp_path_factory):
     return made
 
 
-def recall(shards, indexes, query, share=1.0):
-    sources = [
+def sources_of(shards, indexes, query, share=1.0):
+    return [
         Source(
             index,
             Passing(np.arange(len(vectors)) % 1000 < 1000 * share) if share < 1 else None,
@@ -36,6 +37,10 @@ def recall(shards, indexes, query, share=1.0):
         )
         for index, (_, vectors, hubness) in zip(indexes, shards, strict=True)
     ]
+
+
+def recall(shards, indexes, query, share=1.0):
+    sources = sources_of(shards, indexes, query, share)
     fast, exact = (
         {(n, row) for n, rows in enumerate(best_rows(sources, query, 20, exact=e)) for row in rows}
         for e in (False, True)
@@ -48,6 +53,16 @@ def recall(shards, indexes, query, share=1.0):
 def test_compact_codes_agree_with_a_full_scan(shards, share, least):
     indexes = [NearestIndex(*shard, "cpu") for shard in shards]
     assert np.mean([recall(shards, indexes, query, share) for query in QUERIES[60:]]) >= least
+
+
+def test_a_query_that_fits_everything_much_alike_rescores_little(shards):
+    folder, vectors, hubness = shards[0]
+    indexes, rescored = [NearestIndex(folder, vectors, hubness, "cpu")], []
+    broad = 0.8 * QUERIES[:60].mean(0) + 0.05 * QUERIES[60]
+    (source,) = sources_of(shards[:1], indexes, broad)
+    best_rows([replace(source, exact=lambda rows: rescored.extend(rows) or source.exact(rows))], broad, 20)
+    assert len(rescored) < len(vectors) / 10
+    assert recall(shards[:1], indexes, broad) == 1
 
 
 def test_shards_spread_over_cards_and_one_that_does_not_fit_says_so(shards, monkeypatch, caplog):
