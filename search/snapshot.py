@@ -20,6 +20,8 @@ from momentsearch.store.transcripts import Text, read_texts
 from momentsearch.store.videos import Video, read_videos
 from momentsearch.store.word_shards import WordShard, word_shard_folder
 
+_CACHED_UP_TO = 2_000_000  # samples, or 3 GB of vectors
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -95,7 +97,9 @@ def open_snapshot(home: Path, catalog: Catalog, settings: Settings, device: str,
     already, worded = (previous.shards, previous.word_shards) if previous else ({}, {})
     try:
         shards = {name: already.get(name) or Shard(shard_folder(home, name), device) for name in sorted(placed)}
+        large = sum(len(shard.arrays.records) for shard in shards.values()) > _CACHED_UP_TO
         for shard in shards.values():
+            shard.likely_on_disk = large
             shard.nearest  # noqa: B018 - read now, since a run may merge the shard away
             shard.release_pages()
         names = sorted({text.shard or "" for text in texts.values()})

@@ -53,6 +53,7 @@ class ShardArrays:
 class Shard:
     def __init__(self, folder: Path, device: str = "cpu") -> None:
         self.folder, self._device = folder, device
+        self.likely_on_disk = False
         with self._checked():
             self.format: int = json.loads((folder / "shard.json").read_text())["format"]
             require_format(folder, self.format, FORMAT)
@@ -125,8 +126,11 @@ class Shard:
         if len(vectors) < COMPACT_FROM or not len(rows):
             return self.arrays.vectors[rows]
         firsts, size = np.flatnonzero(np.diff(rows, prepend=-2) != 1), vectors.strides[0]
-        sizes, places = np.diff(firsts, append=len(rows)) * size, rows[firsts].astype(np.int64) * size + vectors.offset
-        read = b"".join(map(os.pread, repeat(self._file), sizes.tolist(), places.tolist()))
+        sizes = (np.diff(firsts, append=len(rows)) * size).tolist()
+        places = (rows[firsts].astype(np.int64) * size + vectors.offset).tolist()
+        if self.likely_on_disk and hasattr(os, "posix_fadvise"):  # a disk serves many reads at once far sooner
+            list(map(os.posix_fadvise, repeat(self._file), places, sizes, repeat(os.POSIX_FADV_WILLNEED)))
+        read = b"".join(map(os.pread, repeat(self._file), sizes, places))
         return np.frombuffer(read, vectors.dtype).reshape(len(rows), -1)
 
     def score(self, query: Floats, candidates: Records, allowed: Bools | None = None) -> tuple[Floats, Ints]:

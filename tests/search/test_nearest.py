@@ -4,7 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.cards import use_pretend_cards
+from support.films import film
 
+from momentsearch import Archive
 from momentsearch.core.arrays import unit
 from momentsearch.search.nearest import Source, best_rows
 from momentsearch.store.codes import COMPACT_FROM, widen, write_index
@@ -80,3 +82,12 @@ def test_queries_that_come_together_share_a_pass_on_the_card(shards, monkeypatch
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda query: recall(shards, indexes, query), QUERIES[60:68])) == [1] * 8
     assert max(queries for _, queries, _ in asked) > 1
+
+
+def test_an_archive_that_is_read_from_disk_answers_the_same(archive, home, videos, monkeypatch):
+    archive.index(film(videos / "a.mp4", ("red", 5), ("blue", 5), ("green", 5), ("red", 5)).parent)
+    expected = archive.search("red").moments
+    monkeypatch.setattr("momentsearch.store.shards.COMPACT_FROM", 0)
+    monkeypatch.setattr("momentsearch.search.snapshot._CACHED_UP_TO", 0)
+    with Archive.open(home) as large:
+        assert expected and large.search("red").moments == expected
