@@ -52,7 +52,7 @@ def _cut(line: Line) -> Iterator[Line]:
     return _shared_out(line, [part for part in _SENTENCE_END.split(line.text) if part.strip()])
 
 
-def as_cues(lines: Iterable[Line]) -> Iterator[Line]:
+def _as_cues(lines: Iterable[Line]) -> Iterator[Line]:
     """Sentences cut into subtitles of at most two rows."""
     for line in lines:
         rows = textwrap.wrap(line.text, _CUE_ROW, break_on_hyphens=False)
@@ -64,6 +64,11 @@ def _shared_out(line: Line, parts: list[str]) -> Iterator[Line]:
     start_s, per_letter_s = line.start_s, (line.end_s - line.start_s) / max(sum(map(len, parts)), 1)
     for part in parts:
         yield Line(round(start_s, 3), round(start_s := start_s + len(part) * per_letter_s, 3), part.strip())
+
+
+def exported(lines: Iterable[Line], kind: str, *, chapters: bool) -> str:
+    """As a user saves them: only subtitles are cut to fit a screen."""
+    return formatted(lines if chapters or kind == "txt" else _as_cues(lines), kind)
 
 
 def formatted(lines: Iterable[Line], kind: str) -> str:

@@ -12,7 +12,7 @@ from momentsearch.core.errors import MomentSearchError, UsageError
 from momentsearch.core.files import printable
 from momentsearch.core.spans import clock_face
 from momentsearch.core.times import parse_position
-from momentsearch.core.transcripts import as_cues, formatted
+from momentsearch.core.transcripts import exported
 
 
 def export(
@@ -88,4 +88,4 @@ def transcript(
         raise MomentSearchError(f"{video} has no {lacking} indexed; see `momentsearch status`.")
     starts = [f"{clock_face(line.start_s)} " * (chapters and kind == "txt") for line in lines]
     lines = [replace(line, text=printable(at + line.text)) for at, line in zip(starts, lines, strict=True)]
-    print(formatted(lines if chapters or kind == "txt" else as_cues(lines), kind), end="")
+    print(exported(lines, kind, chapters=chapters), end="")

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from momentsearch.archive import Archive
 from momentsearch.core.spans import Span
-from momentsearch.core.transcripts import as_cues, formatted
+from momentsearch.core.transcripts import exported
 from momentsearch.export import Cut
 from momentsearch.server.replies import CallersArchive
 
@@ -76,7 +76,7 @@ def transcript(
     track: int = 0,
 ) -> PlainTextResponse:
     lines = archive.chapters(video_id) if chapters else archive.transcript(video_id, track=track)
-    return PlainTextResponse(formatted(lines if chapters or kind == "txt" else as_cues(lines), kind), headers=PRIVATE)
+    return PlainTextResponse(exported(lines, kind, chapters=chapters), headers=PRIVATE)
 
 
 @router.get("/videos/{video_id}/export", **gives("video/mp4"))
